@@ -1,0 +1,1 @@
+"""The data that users can train on."""

@@ -1,0 +1,56 @@
+"""A data set, ready to train on."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from softmax_engine.errors import InputError
+from softmax_engine.problem import Array, Problem
+from softmax_engine.settings import Training
+
+
+@dataclass(frozen=True)
+class Description:
+    """What is known of a data set without holding its values."""
+
+    label: str
+    model: str
+    n_samples: int  # for training
+    training: Training = field(default_factory=Training)  # its default settings
+    credit: str = ""
+    optional_columns: dict[str, str] = field(default_factory=dict)  # and why one might drop each
+    picture_shape: tuple[int, int] | None = None
+
+
+@dataclass(frozen=True)
+class Target:
+    """How the numbers that a model predicts read to people."""
+
+    name: str
+    class_names: tuple[str, ...] = ()
+    offset: float = 0.0
+    scale: float = 1.0
+
+    def in_own_units(self, values: Array) -> Array:
+        return values * self.scale + self.offset
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    description: Description
+    train: Problem
+    test: Problem | None
+    target: Target
+    feature_names: tuple[str, ...] = ()
+    starting_weight: float = 0.0
+
+    def first_rows(self, rows: int | None) -> Problem:
+        available = self.train.features.n_samples
+        if rows is not None and rows > available:
+            where = self.description.label
+            message = f"must be a whole number from 1 to {available:,} for {where}, not {rows}"
+            raise InputError(message, "rows")
+        return self.train.rows(slice(rows))
+
+    def starting_weights(self) -> Array:
+        return np.full(self.train.weights_shape, self.starting_weight)

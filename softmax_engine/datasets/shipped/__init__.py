@@ -1,0 +1,1 @@
+"""A file a data set, each with a `DESCRIPTION` and a `load`."""

@@ -1,0 +1,74 @@
+"""The one gradient-descent loop. Python runs it for most rungs, and Numba compiles it for ours."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from softmax_engine.problem import Array
+
+Evaluate = Callable[[Any, Array, Array], float]
+
+
+def take_steps(
+    evaluate: Evaluate,
+    objective: Any,
+    theta: Array,
+    gradient: Array,
+    learning_rate: float,
+    costs: Array,
+) -> int:
+    """Fill `costs`, stepping `theta` before each. Returns how many of them are finite.
+
+    `evaluate` returns the cost and overwrites `gradient`. Start with a gradient of zeros, so that
+    the first cost is that of the starting point.
+    """
+    for step in range(len(costs)):
+        gradient *= learning_rate
+        theta -= gradient
+        costs[step] = evaluate(objective, theta, gradient)
+        if not math.isfinite(costs[step]):
+            return step
+    return len(costs)
+
+
+class Descent:
+    """A descent in progress. A rung that can do better than the Python loop overrides `run`."""
+
+    note = ""  # what users should know about how the answer was reached
+
+    def __init__(
+        self, evaluate: Evaluate, objective: Any, theta: Array, learning_rate: float, steps: int
+    ) -> None:
+        self.evaluate, self.objective, self.learning_rate = evaluate, objective, learning_rate
+        self.theta, self.gradient = theta.copy(), np.zeros(theta.shape)
+        self.costs = np.empty(steps + 1)
+        self.n_costs = 0
+        self.overflowed = False
+
+    @property
+    def precision(self) -> str:
+        return "float64"
+
+    @property
+    def finished(self) -> bool:
+        return self.overflowed or self.n_costs == len(self.costs)
+
+    def advance(self, at_most: int) -> None:
+        wanted = self.costs[self.n_costs : self.n_costs + at_most]
+        n_finite = self.run(wanted)
+        self.n_costs += n_finite
+        self.overflowed = n_finite < len(wanted)
+
+    def run(self, costs: Array) -> int:
+        return take_steps(
+            self.evaluate, self.objective, self.theta, self.gradient, self.learning_rate, costs
+        )
+
+    def undo_step(self) -> None:
+        """Return to the last recorded cost's weights, after an evaluation was abandoned."""
+        self.theta += self.gradient
+
+    def weights(self) -> Array:
+        return self.theta

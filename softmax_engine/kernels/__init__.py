@@ -1,0 +1,1 @@
+"""The Numba machinery behind the `compiled` rung: one idea a file."""

@@ -1,0 +1,48 @@
+"""How every kernel is compiled and where its machine code is kept."""
+
+import hashlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from platformdirs import user_cache_path
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def _cache_folder() -> str:
+    # Numba notices edits to a kernel's own file only, not to the helpers compiled into it,
+    # so the folder is named after all of them.
+    package = Path(__file__).parents[1]
+    sources = [*sorted(package.glob("kernels/*.py")), package / "descent.py"]
+    digest = hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
+    root = numba.config.CACHE_DIR or user_cache_path("softmax-engine", appauthor=False)
+    return str(Path(root) / f"kernels-{digest[:12]}")
+
+
+_CACHE_FOLDER = _cache_folder()
+_OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+# Lets LLVM vectorize a sum. Unlike full fastmath, it keeps NaN and infinity meaningful.
+_REORDER = {"reassoc", "contract"}
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls: cached on disk, and run without the GIL."""
+    callers_folder = numba.config.CACHE_DIR
+    numba.config.CACHE_DIR = _CACHE_FOLDER  # read once, while decorating
+    try:
+        return cast(Function, numba.njit(cache=True, fastmath=_REORDER, **_OPTIONS)(function))
+    finally:
+        numba.config.CACHE_DIR = callers_folder
+
+
+def helper(function: Function) -> Function:
+    """Compile a function that only kernels call."""
+    compiler = numba.njit(no_cpython_wrapper=True, fastmath=_REORDER, **_OPTIONS)
+    return cast(Function, compiler(function))
+
+
+def inlined(function: Function) -> Function:
+    """Paste a function into its callers, so that it can take a kernel as an argument."""
+    return cast(Function, numba.njit(inline="always")(function))

@@ -1,0 +1,133 @@
+"""Copies a dense matrix into tiles, as single bytes where that loses nothing."""
+
+from typing import Any
+
+import numpy as np
+
+from softmax_engine.kernels.jit import helper, kernel
+from softmax_engine.kernels.simd import LANES, aligned_zeros
+from softmax_engine.kernels.threads import claim, run_on_threads, threads_for
+from softmax_engine.kernels.tiles import Tiles
+from softmax_engine.problem import Array
+
+_LARGEST_BYTE = 255
+
+
+def pack_tiles(
+    values: Array, sample: Array, order: Array, block_size: int, precision: Any
+) -> tuple[Tiles, float, Array]:
+    """The tiles, the unit in which they count, and each column's largest magnitude."""
+    unit = _guess_unit(sample)
+    arithmetic = np.result_type(values.dtype, precision).type  # holds the values exactly
+    if unit is not None:
+        # Pixels / 255 are whole multiples of 1 / 255 only up to the working precision's rounding.
+        tolerance = arithmetic(2 * np.finfo(precision).eps)
+        tiles, peaks, exact = _pack(
+            values, order, block_size, np.uint8, arithmetic(unit), tolerance
+        )
+        if exact:
+            return tiles, unit, peaks
+        del tiles
+    tiles, peaks, _ = _pack(values, order, block_size, precision, arithmetic(1), arithmetic(0))
+    return tiles, 1.0, peaks
+
+
+def _guess_unit(sample: Array) -> float | None:
+    """A number of which all values might be multiples from 0 to 255. Packing checks every one."""
+    if sample.dtype.kind in "iub":
+        return 1.0
+    if sample.min() < 0 or len(np.unique(sample.ravel()[:2000])) > _LARGEST_BYTE + 1:
+        return None
+    levels = np.unique(np.append(sample, 0)).astype(np.float64)
+    if len(levels) == 1:
+        return 1.0
+    n_units = np.rint(levels[-1] / np.diff(levels).min())
+    return float(levels[-1] / n_units) if n_units <= _LARGEST_BYTE else None
+
+
+def _pack(
+    values: Array, order: Array, block_size: int, storage: Any, unit: Any, tolerance: Any
+) -> tuple[Tiles, Array, bool]:
+    n_tiles, n_columns = -(-len(values) // LANES), 1 + values.shape[1]
+    n_blocks = -(-n_tiles // block_size)
+    tiles = Tiles(
+        values=aligned_zeros((n_tiles * (n_columns + 1), LANES), storage),
+        columns=np.empty(n_tiles * (n_columns + 1), np.uint32),
+        starts=np.empty(n_tiles, np.intp),
+        ends=np.empty(n_tiles, np.intp),
+        visits=np.empty((n_blocks, n_columns, block_size + 1), np.uint8),
+        n_visits=np.zeros((n_blocks, n_columns), np.uint8),
+    )
+    peaks = np.zeros((n_blocks, n_columns - 1), unit.dtype)
+    exact = np.ones(1, np.bool_)
+    arguments = (values, order, unit, tolerance, tiles, peaks, exact)
+    run_on_threads(threads_for(values.size), _pack_blocks, *arguments)
+    return tiles, peaks.max(axis=0).astype(np.float64), bool(exact[0])
+
+
+@kernel
+def _pack_blocks(
+    _thread: int,
+    counter: Array,
+    values: Array,
+    order: Array,
+    unit: float,
+    tolerance: float,
+    tiles: Tiles,
+    peaks: Array,
+    exact: Array,
+) -> None:
+    block_size = tiles.visits.shape[2] - 1
+    rows = np.ones((LANES, 1 + values.shape[1]), tiles.values.dtype)
+    for block in range(len(peaks)):
+        if not (exact[0] and claim(counter, block)):
+            continue
+        first = block * block_size
+        start = first * (len(tiles.values) // len(tiles.starts))
+        for tile in range(first, min(first + block_size, len(tiles.starts))):
+            n_rows = min(LANES, len(values) - tile * LANES)
+            for lane in range(n_rows):
+                row = values[order[tile * LANES + lane]]
+                if not _convert_row(row, unit, tolerance, rows[lane, 1:], peaks[block]):
+                    exact[0] = False
+            rows[n_rows:, 1:] = 0
+            end = _append_tile(rows, tiles, start, block, tile - first)
+            tiles.starts[tile], tiles.ends[tile] = start, end
+            start += (end - start) | 1  # an even spacing would crowd a few cache sets
+
+
+@helper
+def _convert_row(row: Array, unit: float, tolerance: float, stored: Array, peaks: Array) -> bool:
+    """Returns whether the stored row equals the original to within the relative tolerance."""
+    number = peaks.dtype.type
+    misfit, per_unit = False, number(1 / unit)
+    for j in range(len(row)):
+        value = number(row[j])
+        peaks[j] = max(peaks[j], abs(value))
+        if stored.itemsize == 1:
+            count = min(max(np.rint(value * per_unit), number(0)), number(_LARGEST_BYTE))
+            misfit |= not abs(count * unit - value) <= tolerance * value
+            stored[j] = np.int32(count)
+        else:
+            stored[j] = value
+    return not misfit
+
+
+@helper
+def _append_tile(rows: Array, tiles: Tiles, start: int, block: int, place: int) -> int:
+    """Store the rows' non-zero columns from vector `start` on. Returns where they end."""
+    values, words = tiles.values, tiles.values.view(np.uint64)
+    visits, n_visits = tiles.visits[block], tiles.n_visits[block]
+    at = np.uintp(start)
+    for column in range(len(n_visits)):
+        for lane in range(LANES):
+            values[at, lane] = rows[lane, column]
+        bits = np.uint64(0)
+        for word in range(LANES * values.itemsize // 8):
+            bits |= words[at, word]
+        # Writing first and counting after avoids a branch that no CPU could predict.
+        tiles.columns[at] = column
+        visits[column, n_visits[column]] = place
+        at += np.uintp(bits != 0)
+        n_visits[column] += bits != 0
+    return np.intp(at)  # type: ignore[return-value]

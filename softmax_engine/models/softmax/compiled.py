@@ -1,0 +1,44 @@
+"""Softmax regression in Numba: one pass, vector instructions, all cores, zeros skipped.
+
+This file is the front door. `kernels/sweep.py` holds the pass itself.
+"""
+
+import numpy as np
+
+from softmax_engine.descent import Descent
+from softmax_engine.kernels.packed import Packed
+from softmax_engine.kernels.softmax_descent import SoftmaxDescent
+from softmax_engine.problem import Array, Problem
+
+
+def prepare(problem: Problem) -> tuple[Packed, Array]:
+    X = Packed(problem)
+    return X, X.arrange_labels(problem.targets)
+
+
+def probabilities(X: Packed, theta: Array, tau: float) -> Array:
+    X.set_weights(theta, tau)
+    by_row = np.empty((X.n_samples, len(theta)))
+    X.sweep.predict(X.order, by_row)
+    return by_row.T
+
+
+def cost(X: Packed, y: Array, theta: Array, l2: float, tau: float) -> float:
+    return X.evaluate(y, theta, l2, tau, gradient=None)
+
+
+def gradient(X: Packed, y: Array, theta: Array, l2: float, tau: float) -> Array:
+    return cost_and_gradient(X, y, theta, l2, tau)[1]
+
+
+def cost_and_gradient(
+    X: Packed, y: Array, theta: Array, l2: float, tau: float
+) -> tuple[float, Array]:
+    slopes = np.empty(theta.shape)
+    return X.evaluate(y, theta, l2, tau, gradient=slopes), slopes
+
+
+def descent(
+    problem: Problem, theta: Array, learning_rate: float, steps: int, l2: float, tau: float
+) -> Descent:
+    return SoftmaxDescent(problem, theta, learning_rate, steps, l2, tau)

@@ -1,0 +1,96 @@
+"""The data as every rung receives it."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+
+def sampled_rows(n_samples: int, at_most: int) -> Array:
+    """Row numbers from all over a matrix, the same ones every time."""
+    if n_samples <= at_most:
+        return np.arange(n_samples)
+    return np.sort(np.random.default_rng(0).choice(n_samples, at_most, replace=False))
+
+
+@dataclass(frozen=True, eq=False)
+class Features:
+    """The matrix `values / divisor`, without the column of ones.
+
+    The divisor lets pictures stay as bytes until a rung wants them as floats.
+    """
+
+    values: Any  # a 2-D NumPy array of any real type, or a SciPy CSR array
+    divisor: float = 1.0
+
+    @property
+    def n_samples(self) -> int:
+        return int(self.values.shape[0])
+
+    @property
+    def n_features(self) -> int:
+        return int(self.values.shape[1])
+
+    @property
+    def is_sparse(self) -> bool:
+        return not isinstance(self.values, np.ndarray)
+
+    def rows(self, which: slice | Array) -> Self:
+        return replace(self, values=self.values[which])
+
+    def sample(self, at_most: int) -> Self:
+        return self.rows(sampled_rows(self.n_samples, at_most))
+
+    def with_ones(self, keep_sparse: bool = False) -> Any:
+        """X as the formulas have it: float64, with a leading column of ones."""
+        if self.is_sparse:
+            from scipy import sparse
+
+            ones = sparse.csr_array(np.ones((self.n_samples, 1)))
+            scaled = self.values.astype(np.float64) / self.divisor
+            stacked = sparse.hstack([ones, scaled], format="csr")
+            return stacked if keep_sparse else stacked.toarray()
+        X = np.empty((self.n_samples, 1 + self.n_features))
+        X[:, 0] = 1.0
+        np.divide(self.values, self.divisor, out=X[:, 1:], dtype=np.float64)
+        return X
+
+    def scores(self, theta: Array) -> Array:
+        """X @ theta.T in float64, converting a cache-sized block of rows at a time."""
+        weights = theta[..., 1:] / self.divisor
+        if self.is_sparse:
+            return np.asarray(self.values @ weights.T + theta[..., 0])
+        is_converted = self.values.dtype != np.float64
+        step = max(64, 200_000 // max(1, self.n_features)) if is_converted else self.n_samples
+        # A row a class is the faster shape, both for BLAS and for whatever reduces over classes.
+        scores = np.empty((*theta.shape[:-1], self.n_samples))
+        for at in range(0, self.n_samples, max(1, step)):
+            block = self.values[at : at + step].astype(np.float64, copy=False)
+            np.matmul(weights, block.T, out=scores[..., at : at + step])
+        scores += theta[..., :1]
+        return scores.T
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """Features with their targets: class numbers from 0, or real values."""
+
+    features: Features
+    targets: Array
+    n_classes: int | None = None
+
+    @property
+    def weights_shape(self) -> tuple[int, ...]:
+        n_weights = 1 + self.features.n_features
+        return (n_weights,) if self.n_classes is None else (self.n_classes, n_weights)
+
+    @property
+    def products_per_row(self) -> int:
+        """Multiplications that one row's scores take: the usual measure of a problem's size."""
+        return (1 + self.features.n_features) * (self.n_classes or 1)
+
+    def rows(self, which: slice | Array) -> Self:
+        return replace(self, features=self.features.rows(which), targets=self.targets[which])

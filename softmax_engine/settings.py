@@ -1,0 +1,90 @@
+"""What a run is asked to do, and the one place where those values are checked."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from numbers import Integral, Real
+
+from softmax_engine.errors import InputError
+from softmax_engine.models import catalogue
+
+
+@dataclass(frozen=True)
+class Range:
+    low: float
+    high: float
+    help: str
+    whole: bool = False
+
+    def __str__(self) -> str:
+        if self.whole:
+            return f"a whole number from {self.low:,.0f} to {self.high:,.0f}"
+        return f"a number from {self.low:g} to {self.high:g}"
+
+    def holds(self, value: object) -> bool:
+        kind = Integral if self.whole else Real
+        return isinstance(value, kind) and self.low <= float(value) <= self.high
+
+
+RANGES = {
+    "rows": Range(1, 1e8, "How many training rows to use, counted from the first.", whole=True),
+    "steps": Range(0, 1e7, "How many steps to take. L-BFGS stops early at the optimum.", True),
+    "learning_rate": Range(1e-30, 1e12, "How far each gradient-descent step moves."),
+    "l2": Range(0, 1e12, "The penalty on large weights (lambda). More gives a simpler model."),
+    "temperature": Range(1e-12, 1e12, "Divides the scores (tau). Lower gives bolder predictions."),
+    "budget": Range(0.1, 86_400, "Seconds each implementation may train. The rest is estimated."),
+}
+SOLVERS = {"gd": "Gradient descent", "lbfgs": "L-BFGS"}
+DEFAULT_STEPS = {"gd": 150, "lbfgs": 5000}
+
+
+def check_range(name: str, value: object) -> None:
+    if not RANGES[name].holds(value):
+        raise InputError(f"must be {RANGES[name]}, not {value!r}", name)
+
+
+def check_choice(name: str, value: object, choices: Collection[str]) -> None:
+    if not isinstance(value, str) or value not in choices:
+        raise InputError(f"must be one of {', '.join(choices)}, not {value!r}", name)
+
+
+@dataclass(frozen=True)
+class Training:
+    solver: str = "gd"
+    steps: int = DEFAULT_STEPS["gd"]
+    learning_rate: float = 0.3
+    l2: float = 1e-4
+    temperature: float = 1.0
+
+    def __post_init__(self) -> None:
+        check_choice("solver", self.solver, SOLVERS)
+        for name in ("steps", "learning_rate", "l2", "temperature"):
+            check_range(name, getattr(self, name))
+            # One type a setting, or Numba would compile every kernel again for l2=0.
+            kind = int if RANGES[name].whole else float
+            object.__setattr__(self, name, kind(getattr(self, name)))
+
+
+@dataclass(frozen=True)
+class DataChoice:
+    source: str = "mnist"
+    leave_out: tuple[str, ...] = ()  # columns
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Everything that decides a race."""
+
+    data: DataChoice = field(default_factory=DataChoice)
+    rows: int | None = None  # all of them
+    training: Training = field(default_factory=Training)
+    implementations: tuple[str, ...] = ("compiled",)
+    budget: float | None = None  # seconds a rung; no limit
+
+    def __post_init__(self) -> None:
+        for name in ("rows", "budget"):
+            if getattr(self, name) is not None:
+                check_range(name, getattr(self, name))
+        if not self.implementations:
+            raise InputError("must name at least one rung", "implementation")
+        for name in self.implementations:
+            catalogue.find_rung(name)
