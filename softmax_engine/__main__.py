@@ -1,0 +1,3 @@
+from softmax_engine.cli import main
+
+main()

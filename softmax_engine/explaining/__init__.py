@@ -1,0 +1,1 @@
+"""Experiments that show why vectorizing wins."""

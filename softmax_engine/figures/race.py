@@ -1,0 +1,169 @@
+"""A race's charts, each with the sentence that says what it shows."""
+
+from typing import Any
+
+import numpy as np
+
+from softmax_engine.figures.style import GREY, Figure, axis, figure, label, seconds_axis
+from softmax_engine.measuring import summary
+from softmax_engine.measuring.race_result import Race
+from softmax_engine.problem import Array
+from softmax_engine.training.result import spaced_steps
+from softmax_engine.units import format_seconds
+
+_POINTS_A_CURVE = 400
+
+
+def _curve(race: Race, name: str, x: Array, costs: Array, **line: Any) -> dict[str, Any]:
+    rung, shown = race.rung(name), spaced_steps(len(costs), _POINTS_A_CURVE)
+    return {
+        "type": "scatter",
+        "mode": "lines+markers" if len(costs) < 12 else "lines",
+        "name": label(rung.label) + " (estimate)" * ("dash" in line),
+        "x": x[shown].tolist(),
+        "y": costs[shown].tolist(),
+        "line": {"color": rung.colour, "width": 3} | line,
+    }
+
+
+def _cost_layout(race: Race) -> dict[str, Any]:
+    costs = np.concatenate([result.fit.costs for result in race.results.values()])
+    is_wide = len(costs) > 0 and costs.min() > 0 and costs.max() > 30 * costs.min()
+    scale: dict[str, Any] = {"type": "log"} if is_wide else {"rangemode": "tozero"}
+    layout: dict[str, Any] = {"yaxis": axis("cost", exponentformat="power", **scale)}
+    if race.optimum:
+        ends = {"xref": "paper", "x0": 0, "x1": 1, "y0": race.optimum, "y1": race.optimum}
+        text = {"text": f"optimum {race.optimum:.4g}", "textposition": "start", "yanchor": "bottom"}
+        line = {"color": GREY, "dash": "dash", "width": 1.5}
+        layout["shapes"] = [{"type": "line", "line": line, "label": text} | ends]
+    return layout | {"uirevision": str(race.settings)}
+
+
+def cost_by_step(race: Race) -> Figure:
+    traces = []
+    for place, (name, result) in enumerate(race.results.items()):
+        costs = result.fit.costs
+        # Curves that agree coincide, so each is drawn narrower than the one beneath it.
+        width = 2.5 + 3 * (len(race.settings.implementations) - 1 - place)
+        traces.append(_curve(race, name, np.arange(len(costs)), costs, width=max(2.5, width)))
+    training = race.settings.training
+    whole_run = {"range": [0, max(1, training.steps)]} if training.solver == "gd" else {}
+    return figure(traces, xaxis=axis("step", **whole_run), **_cost_layout(race))
+
+
+def step_caption(race: Race) -> str:
+    compared = [r.curve_agreement for r in race.results.values() if r.curve_agreement]
+    if len(compared) < 2:
+        return "The cost is the model's average mistake, which each step should lower."
+    if not all(agreement.holds and not agreement.note for agreement in compared):
+        return "The curves start together and then part; the notes under the table say why."
+    worst = max(1e-16, *(agreement.difference for agreement in compared))
+    return f"Step for step the curves lie on top of each other: they differ by {worst:.0e} at most."
+
+
+def _projection(race: Race, name: str) -> tuple[Array, Array] | None:
+    """The costs that a rung did not reach, taken from one that did, at this rung's own pace."""
+    fit, duration, best = race.results[name].fit, race.duration(name), race.furthest
+    if fit.status == "running" or not (duration and duration.is_estimate and best):
+        return None
+    costs = best.fit.costs[max(0, len(fit.costs) - 1) :]
+    if best.fit.is_cut_off or len(costs) < 2:
+        return None
+    first = fit.times[-1] if len(fit.times) else duration.seconds / len(costs)
+    return np.linspace(first, duration.seconds, len(costs)), costs
+
+
+def cost_by_seconds(race: Race) -> Figure:
+    traces = []
+    for name, result in race.results.items():
+        traces.append(_curve(race, name, result.fit.times, result.fit.costs))
+        if projection := _projection(race, name):
+            traces.append(_curve(race, name, *projection, dash="dot", width=2) | {"mode": "lines"})
+    times = [time for trace in traces for time in trace["x"] if time > 0] or [1.0]
+    xaxis = seconds_axis("time (log scale)", min(times) / 1.5, max(times) * 1.5)
+    return figure(traces, xaxis=xaxis, **_cost_layout(race))
+
+
+def seconds_caption(race: Race) -> str:
+    durations = [d.seconds for name in race.results if (d := race.duration(name))]
+    caption = "The same curves against the clock."
+    if len(durations) > 1 and race.status != "running":
+        first, last = (format_seconds(pick(durations)) for pick in (min, max))
+        caption = f"Against the clock, they end between {first} and {last}."
+    if any(_projection(race, name) for name in race.results):
+        caption += " Dotted lines are estimates, past the point where a run was stopped."
+    return caption
+
+
+def function_bars(race: Race, function: str) -> Figure:
+    timings = summary.function_timings(race, function)
+    everything = [
+        t for f in race.model.functions for t in summary.function_timings(race, f).values()
+    ]
+    low, high = min(t.median for t in everything) / 4, max(t.quartiles[1] for t in everything) * 1.5
+    traces, captions = [], []
+    for place, (name, timing) in enumerate(timings.items()):
+        rung, speedup = race.rung(name), summary.function_speedup(race, function, name)
+        below, above = (abs(quartile - timing.median) for quartile in timing.quartiles)
+        traces.append(
+            {
+                "type": "bar",
+                "orientation": "h",
+                "name": label(rung.label),
+                "x": [timing.median],
+                "y": [place],
+                "width": 0.42,
+                "marker": {"color": rung.colour, "pattern": {"shape": "/" * timing.is_estimate}},
+                "error_x": {"array": [above], "arrayminus": [below], "color": GREY, "width": 4},
+                "hovertemplate": f"{summary.format_timing(timing)},"
+                f" spread {format_seconds(timing.spread)}",
+            }
+        )
+        text = f"{label(rung.label)}: <b>{summary.format_timing(timing)}</b>"
+        position = {"xref": "paper", "x": 0, "xanchor": "left", "y": place - 0.42}
+        captions.append({"text": f"{text}, {speedup}" if speedup else text} | position)
+    return figure(
+        traces,
+        xaxis=seconds_axis("", low, high, most_ticks=4),
+        yaxis={"visible": False, "range": [len(race.results) - 0.6, -0.7], "fixedrange": True},
+        annotations=[caption | {"showarrow": False} for caption in captions],
+        barmode="overlay",
+        uirevision=str(race.settings),
+    )
+
+
+def function_caption(race: Race) -> str:
+    last = race.model.functions[-1]
+    timings = summary.function_timings(race, last)
+    fastest = min(timings, key=lambda name: timings[name].median)
+    speedup = summary.function_speedup(race, last, fastest)
+    finding = f"{race.rung(fastest).label} computes the {last} {speedup} faster than the slowest. "
+    hatched = any(timing.is_estimate for timing in timings.values())
+    return (
+        (finding if speedup else "")
+        + "Bars are medians on a log scale, and whiskers span the middle half of the samples."
+        + " Hatched bars were timed on fewer rows and scaled up." * hatched
+    )
+
+
+def predicted_against_actual(race: Race) -> Figure:
+    assert race.actual_and_predicted is not None
+    actual, predicted = race.actual_and_predicted
+    ends = [float(actual.min()), float(actual.max())]
+    perfect = {"mode": "lines", "x": ends, "y": ends, "line": {"color": GREY, "dash": "dash"}}
+    points = {"mode": "markers", "x": actual.tolist(), "y": predicted.tolist()}
+    marker = {"color": "#7B68C9", "opacity": 0.6}
+    return figure(
+        [perfect | {"hoverinfo": "skip"}, points | {"marker": marker, "name": ""}],
+        xaxis=axis(f"actual {race.target.name}"),
+        yaxis=axis(f"predicted {race.target.name}"),
+    )
+
+
+def prediction_caption(race: Race) -> str:
+    assert race.actual_and_predicted is not None
+    actual, predicted = race.actual_and_predicted
+    miss = float(np.median(np.abs(actual - predicted)))
+    return (
+        f"Perfect predictions would lie on the dashed line. Half of these miss by under {miss:.3g}."
+    )

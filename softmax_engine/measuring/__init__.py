@@ -1,0 +1,1 @@
+"""Times the rungs and checks that they agree."""

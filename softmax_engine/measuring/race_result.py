@@ -1,0 +1,83 @@
+"""What a race has found so far."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from softmax_engine.datasets.dataset import Description, Target
+from softmax_engine.measuring.agreement import Agreement
+from softmax_engine.measuring.functions import FunctionResult
+from softmax_engine.models import catalogue
+from softmax_engine.models.ladder import Rung
+from softmax_engine.models.model import Model
+from softmax_engine.problem import Array
+from softmax_engine.settings import Settings
+from softmax_engine.training.result import Fit
+
+
+@dataclass(frozen=True, eq=False)
+class RungResult:
+    fit: Fit
+    curve_agreement: Agreement | None = None  # with NumPy's, if NumPy raced
+    functions: dict[str, FunctionResult] = field(default_factory=dict)
+    train_error: float | None = None  # in the target's own units
+    test_error: float | None = None
+
+    @property
+    def agreements(self) -> list[Agreement]:
+        curve = [self.curve_agreement] if self.curve_agreement else []
+        return curve + [result.agreement for result in self.functions.values()]
+
+    @property
+    def agrees(self) -> bool:
+        """Whether it was checked, and passed every check."""
+        return bool(self.agreements) and all(check.holds for check in self.agreements)
+
+
+@dataclass(frozen=True)
+class Duration:
+    seconds: float
+    is_estimate: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Race:
+    settings: Settings
+    data: Description
+    target: Target
+    n_samples: int
+    n_features: int  # without the column of ones
+    status: Literal["running", "finished", "stopped"] = "running"
+    activity: str = ""
+    share_done: float = 0.0
+    results: dict[str, RungResult] = field(default_factory=dict)  # by rung, fastest first
+    optimum: float | None = None  # the lowest possible cost, where it is cheap to know
+    actual_and_predicted: Array | None = None  # (2, rows), for a real-valued target
+    loading_seconds: float = 0.0
+    machine: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def model(self) -> Model:
+        return catalogue.models()[self.data.model]
+
+    def rung(self, name: str) -> Rung:
+        return catalogue.rungs(self.data.model).get(name) or Rung(name, name, "")
+
+    @property
+    def furthest(self) -> RungResult | None:
+        """The fit that got furthest: the race's trained model."""
+        fits = [result for result in self.results.values() if len(result.fit.costs)]
+        return max(fits, key=lambda r: (not r.fit.is_cut_off, r.fit.steps), default=None)
+
+    def duration(self, name: str) -> Duration | None:
+        """The whole fit's time. One that was cut off is projected from its own pace."""
+        fit, training = self.results[name].fit, self.settings.training
+        if not fit.is_cut_off:
+            return Duration(fit.seconds, is_estimate=False)
+        needed: float = training.steps + 1
+        if self.furthest and not self.furthest.fit.is_cut_off:
+            needed = self.furthest.fit.evaluations
+        elif training.solver != "gd":
+            return None
+        if not fit.evaluations:
+            return None
+        return Duration(fit.seconds * max(1, needed / fit.evaluations), is_estimate=True)
