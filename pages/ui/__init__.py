@@ -1,0 +1,1 @@
+"""Widgets, charts and components that the pages share."""

@@ -1,0 +1,105 @@
+"""Starts work in the worker, and keeps a page in step with it. Each tab has its own jobs."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import streamlit as st
+
+from pages.ui.server import WORKER
+from pages.ui.text import plain
+from softmax_engine.worker.client import Job
+
+Result = TypeVar("Result")
+
+_SECONDS_BETWEEN_REFRESHES = 0.25
+_SECONDS_FOR_FIRST_NEWS, _SECONDS_FOR_STOP = 0.15, 0.35
+
+
+def job_in(slot: str) -> Job[Any] | None:
+    """The tab's latest job of this kind. It outlives reruns and page switches."""
+    job: Job[Any] | None = st.session_state.get(f"job:{slot}")
+    return job
+
+
+def start(
+    slot: str,
+    task: Callable[..., Result],
+    *arguments: Any,
+    worth_showing: Callable[[Result], bool] = lambda snapshot: True,
+) -> None:
+    """Replace the slot's job. Waits a moment for news, which would otherwise miss a refresh."""
+    if previous := job_in(slot):
+        WORKER.stop(previous)
+    job = st.session_state[f"job:{slot}"] = WORKER.submit(task, *arguments)
+    job.wait(_SECONDS_FOR_FIRST_NEWS, lambda: job.latest is not None and worth_showing(job.latest))
+
+
+def _stop(job: Job[Any]) -> None:
+    WORKER.stop(job)
+    job.wait(_SECONDS_FOR_STOP)
+
+
+def _activity(job: Job[Any]) -> str:
+    if job.stopping:
+        return "Stopping"
+    if not job.started:
+        first_launch = "Getting ready: loading data and, on the first launch, compiling"
+        return first_launch if WORKER.is_warming_up else "Waiting for another run to end"
+    return plain(getattr(job.latest, "activity", "") or "Loading")
+
+
+def live_view(
+    slot: str,
+    label: str,
+    on_start: Callable[[], None],
+    show: Callable[[Any], None],
+    show_before: Callable[[], None] = lambda: None,
+    can_start: bool = True,
+    remark: str = "",
+) -> None:
+    """A start button, Stop and a progress bar, above `show(the job's latest snapshot)`.
+
+    Snapshots have an `activity` and a `share_done`. `remark` stands beside the buttons when idle.
+    """
+    job = job_in(slot)
+    is_running = job is not None and not job.done
+    is_warming_up = job is None and WORKER.is_warming_up
+    interval = _SECONDS_BETWEEN_REFRESHES if is_running else 1.0 if is_warming_up else None
+
+    @st.fragment(run_every=interval)
+    def view() -> None:
+        has_ended = is_running and job is not None and job.done
+        if job_in(slot) is not job or has_ended or (is_warming_up and not WORKER.is_warming_up):
+            st.rerun()  # only a full run can start or end the timer
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.button(
+                label,
+                key=f"{slot}-start",
+                type="primary",
+                icon=":material/play_arrow:",
+                on_click=on_start,
+                disabled=is_running or not can_start,
+            )
+            st.button(
+                "Stop",
+                key=f"{slot}-stop",
+                icon=":material/stop:",
+                on_click=_stop,
+                args=(job,),
+                disabled=not is_running,
+            )
+            if job and is_running:
+                st.progress(min(1.0, getattr(job.latest, "share_done", 0.0)), _activity(job))
+            elif is_warming_up:
+                st.caption("Compiling and loading in the background. You can start already.")
+            else:
+                st.caption(remark)
+        with st.container():
+            if job and job.error:
+                st.error(plain(job.error))
+        if job and job.latest is not None:
+            show(job.latest)
+        else:
+            show_before()
+
+    view()

@@ -1,0 +1,82 @@
+"""Shows a race: while it runs, when it is done, and what to look at before the first one."""
+
+import html
+
+import numpy as np
+import streamlit as st
+
+from pages.ui.chart import chart, preload
+from pages.ui.text import plain, swatch, table
+from softmax_engine.datasets.dataset import Description
+from softmax_engine.datasets.shipped import mnist
+from softmax_engine.figures import race as figures
+from softmax_engine.measuring import summary
+from softmax_engine.measuring.race_result import Race
+from softmax_engine.models import catalogue
+from softmax_engine.problem import Array
+
+
+@st.cache_resource(show_spinner=False)
+def _digit_strip() -> Array:
+    digits = mnist.read_part("t10k").features.values[:64].reshape(2, 32, 28, 28)
+    ink = digits.transpose(0, 2, 1, 3).reshape(56, -1)
+    return np.dstack([np.full((*ink.shape, 3), 136, np.uint8), ink])  # grey on either theme
+
+
+def show_ladder(description: Description) -> None:
+    rungs = catalogue.available_rungs(description.model).values()
+    for column, rung in zip(st.columns(len(rungs), border=True), rungs, strict=True):
+        column.html(f"<b>{swatch(rung)}</b><p style='margin:.5em 0 0'>{html.escape(rung.idea)}</p>")
+        if rung.sketch:
+            column.code(rung.sketch)
+    if description == mnist.DESCRIPTION:
+        st.image(_digit_strip(), width="stretch", output_format="PNG")
+    model = catalogue.models()[description.model]
+    task = f"Each one trains {model.label.lower()} on {description.label}, with the same formulas."
+    st.caption(plain(f"{task} {description.credit}"))
+    preload()
+
+
+def show_race(race: Race, key: str = "race") -> None:
+    rungs = tuple(race.rung(name) for name in race.results)
+    with st.container():
+        is_running = race.status == "running"
+        st.subheader(plain("Racing…" if is_running else summary.headline(race)), anchor=False)
+        st.caption(plain(summary.describe_settings(race)))
+        for warning in summary.warnings(race):
+            st.warning(plain(warning))
+    if not race.results:
+        return
+
+    st.html(" &emsp; ".join(swatch(rung) for rung in reversed(rungs)))
+    by_step, by_seconds = st.columns(2)
+    with by_step:
+        chart(figures.cost_by_step(race), f"{key}-by-step", "Cost by step", 290)
+        st.caption(figures.step_caption(race))
+    with by_seconds:
+        chart(figures.cost_by_seconds(race), f"{key}-by-seconds", "Cost by seconds", 290)
+        st.caption(figures.seconds_caption(race))
+    table(summary.fit_table(race), rungs)
+    with st.container():
+        for note in summary.notes(race):
+            st.caption(plain(note))
+
+    if any(result.functions for result in race.results.values()):
+        _show_functions(race, key)
+    if race.actual_and_predicted is not None:
+        st.subheader("Predicted against actual", anchor=False)
+        chart(figures.predicted_against_actual(race), f"{key}-fit", "Predicted against actual", 380)
+        st.caption(plain(figures.prediction_caption(race)))
+    if race.machine:
+        st.caption(plain(summary.conditions(race)))
+
+
+def _show_functions(race: Race, key: str) -> None:
+    st.subheader("Time for one call of each function", anchor=False)
+    functions = race.model.functions
+    for column, function in zip(st.columns(len(functions)), functions, strict=True):
+        with column:
+            st.markdown(f"`{function}`")
+            height = 60 + 52 * len(race.results)
+            chart(figures.function_bars(race, function), f"{key}-{function}", function, height)
+    st.caption(plain(figures.function_caption(race)))
