@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -44,7 +45,7 @@ def last_crossing(curves: Mapping[str, Points], first: str, second: str) -> Cros
     sizes = sorted(curves[first].keys() & curves[second].keys())
     gaps = [(size, math.log(curves[first][size] / curves[second][size])) for size in sizes]
     gaps = [(size, gap) for size, gap in gaps if abs(gap) > math.log(_CLEAR_LEAD)]
-    for (small, before), (large, after) in reversed(list(zip(gaps, gaps[1:], strict=False))):
+    for (small, before), (large, after) in reversed(list(pairwise(gaps))):
         if before * after < 0:
             size = small * (large / small) ** (before / (before - after))
             return Crossing(size, first, second) if after < 0 else Crossing(size, second, first)

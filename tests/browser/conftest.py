@@ -1,10 +1,9 @@
 import os
-import shutil
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
-from tests.browser.server import running_dashboard
+from benchmarks.browsing import chromium, find_chromium, running_dashboard
 
 # Generous, because a cold cache compiles. Speed is for the benchmarks to judge.
 expect.set_options(timeout=90_000)
@@ -12,13 +11,11 @@ expect.set_options(timeout=90_000)
 
 @pytest.fixture(scope="package")
 def browser():
-    names = ("chromium", "chromium-browser", "google-chrome", "chrome")
-    path = next(filter(None, map(shutil.which, names)), None)
-    if path is None:
+    if find_chromium() is None:
         give_up = pytest.fail if os.environ.get("CI") else pytest.skip
         give_up("browser tests need Chromium on PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path)
+    with chromium() as launched:
+        yield launched
 
 
 @pytest.fixture(scope="package")

@@ -1,26 +1,35 @@
-"""Starts a real dashboard on a free loopback port."""
+"""Starts a real dashboard on a free loopback port, and a browser to use it with."""
 
+import shutil
 import socket
 import subprocess
 import sys
 import time
 import urllib.request
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-ROOT = Path(__file__).parents[2]
+from playwright.sync_api import Browser, sync_playwright
+
+ROOT = Path(__file__).parents[1]
 STREAMLIT_RUN = (sys.executable, "-m", "streamlit", "run", "dashboard.py")
 
 
 @dataclass
 class Server:
     url: str
-    process: subprocess.Popen
+    process: subprocess.Popen[bytes]
 
 
 @contextmanager
-def running_dashboard(command=STREAMLIT_RUN, script_arguments=(), cwd=ROOT, env=None):
+def running_dashboard(
+    command: Sequence[str] = STREAMLIT_RUN,
+    script_arguments: Sequence[str] = (),
+    cwd: Path = ROOT,
+    env: Mapping[str, str] | None = None,
+) -> Iterator[Server]:
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
@@ -35,7 +44,7 @@ def running_dashboard(command=STREAMLIT_RUN, script_arguments=(), cwd=ROOT, env=
         process.wait(30)
 
 
-def _wait_until_healthy(url, process):
+def _wait_until_healthy(url: str, process: subprocess.Popen[bytes]) -> None:
     direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
     for _ in range(1200):
         assert process.poll() is None, "the dashboard ended while starting"
@@ -45,3 +54,14 @@ def _wait_until_healthy(url, process):
         except OSError:
             time.sleep(0.05)
     raise TimeoutError("the dashboard did not start")
+
+
+def find_chromium() -> str | None:
+    names = ("chromium", "chromium-browser", "google-chrome", "chrome")
+    return next(filter(None, map(shutil.which, names)), None)
+
+
+@contextmanager
+def chromium() -> Iterator[Browser]:
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=find_chromium())
