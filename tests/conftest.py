@@ -19,3 +19,6 @@ settings.load_profile("seeded")
 def private_data_folder(tmp_path_factory):
     """Keeps the tests' runs out of the developer's own."""
     os.environ["SOFTMAX_ENGINE_HOME"] = str(tmp_path_factory.mktemp("home"))
+
+
+pytest_plugins = ["tests.commands"]
