@@ -2,29 +2,41 @@
 
 import streamlit as st
 
-from pages.ui import jobs
+from pages.ui import jobs, tab_race
 from pages.ui.controls import race_controls
 from pages.ui.race_view import show_ladder, show_race
-from softmax_engine.measuring.race import run_race
+from pages.ui.text import plain
+from softmax_engine.measuring.race_result import Race
 
 settings, description = race_controls()
-last = jobs.job_in("race")
+st.title("Race loops against vectors", anchor=False)
+last = tab_race.current_job()
 
 if settings is None:
     remark = "Choose at least one implementation."
-elif last and last.arguments != (settings,):
+elif last and last.arguments[0] != settings:
     remark = "The settings have changed since this result. Start again to use them."
 else:
     remark = "The same mathematics, written in several ways. How much does the way matter?"
 
-st.title("Race loops against vectors", anchor=False)
+
+def start() -> None:
+    if settings:
+        tab_race.start(settings)
+
+
+def show(race: Race) -> None:
+    with st.container():
+        if race.save_error:
+            st.warning(plain(race.save_error))
+    show_race(race)
+
+
 jobs.live_view(
-    "race",
+    tab_race.SLOT,
     "Start the race",
-    on_start=lambda: jobs.start(
-        "race", run_race, settings, worth_showing=lambda r: bool(r.furthest)
-    ),
-    show=show_race,
+    on_start=start,
+    show=show,
     show_before=lambda: show_ladder(description),
     can_start=settings is not None,
     remark=remark,

@@ -22,7 +22,7 @@ class Range:
 
     def holds(self, value: object) -> bool:
         kind = Integral if self.whole else Real
-        return isinstance(value, kind) and self.low <= float(value) <= self.high
+        return isinstance(value, kind) and not value < self.low and value <= self.high
 
 
 RANGES = {
@@ -32,8 +32,12 @@ RANGES = {
     "l2": Range(0, 1e12, "The penalty on large weights (lambda). More gives a simpler model."),
     "temperature": Range(1e-12, 1e12, "Divides the scores (tau). Lower gives bolder predictions."),
     "budget": Range(0.1, 86_400, "Seconds each implementation may train. The rest is estimated."),
+    "test_share": Range(0, 0.9, "The share of a file's rows to hold back for testing."),
+    "seed": Range(0, 1e9, "Decides which of a file's rows are held back.", whole=True),
 }
 SOLVERS = {"gd": "Gradient descent", "lbfgs": "L-BFGS"}
+SCALES = {"standard": "Mean 0, standard deviation 1", "range": "From 0 to 1", "none": "Not scaled"}
+DECIMAL_MARKS = ("point", "comma")
 DEFAULT_STEPS = {"gd": 150, "lbfgs": 5000}
 
 
@@ -66,8 +70,29 @@ class Training:
 
 @dataclass(frozen=True)
 class DataChoice:
+    """Shipped data by name, or a file by path. Whatever is left empty is chosen from the file."""
+
     source: str = "mnist"
     leave_out: tuple[str, ...] = ()  # columns
+    target: str = ""  # a column, or the file of labels that goes with IDX pictures
+    model: str = ""
+    as_numbers: tuple[str, ...] = ()  # columns
+    as_categories: tuple[str, ...] = ()
+    scale: str = "standard"
+    test_share: float | None = None
+    seed: int = 0
+    sheet: str = ""
+    decimal: str = ""
+
+    def __post_init__(self) -> None:
+        check_choice("scale", self.scale, SCALES)
+        check_range("seed", self.seed)
+        if self.test_share is not None:
+            check_range("test_share", self.test_share)
+        if self.model:
+            check_choice("model", self.model, catalogue.models())
+        if self.decimal:
+            check_choice("decimal", self.decimal, DECIMAL_MARKS)
 
 
 @dataclass(frozen=True)
@@ -87,4 +112,5 @@ class Settings:
         if not self.implementations:
             raise InputError("must name at least one rung", "implementation")
         for name in self.implementations:
-            catalogue.find_rung(name)
+            # Whether it can run here is asked on loading: a saved run may be from another machine.
+            check_choice("implementation", name, catalogue.rungs())

@@ -1,14 +1,21 @@
 """The settings' widgets. Each lives in the URL under its key, which Streamlit checks on arrival."""
 
-from dataclasses import replace
+from collections.abc import Collection
+from dataclasses import asdict, replace
 
 import streamlit as st
 
 from pages.ui.text import plain
-from softmax_engine.datasets.catalogue import describe, shipped_descriptions
+from softmax_engine.datasets.catalogue import (
+    describe,
+    is_shipped,
+    remember_description,
+    shipped_descriptions,
+)
 from softmax_engine.datasets.dataset import Description
 from softmax_engine.models import catalogue
 from softmax_engine.settings import DEFAULT_STEPS, RANGES, SOLVERS, DataChoice, Settings, Training
+from softmax_engine.storage import shelf
 
 _ROW_CHOICES = (100, 200, 500, 1000, 2000, 5000, 10_000, 20_000, 40_000, 100_000, 200_000, 500_000)
 _DEFAULT_ROWS, _DEFAULT_BUDGET = 1000, 3.0
@@ -45,26 +52,23 @@ def _default_training(description: Description, solver: str) -> Training:
     return replace(description.training, solver=solver, steps=DEFAULT_STEPS[solver])
 
 
-def _adopt_data_defaults() -> None:
-    description = describe(DataChoice(st.session_state["data"]))
-    for name in ("solver", "steps", "learning_rate", "l2", "temperature"):
-        st.session_state[name] = getattr(description.training, name)
-    st.session_state["rows"] = min(_DEFAULT_ROWS, description.n_samples)
-
-
-def data_control() -> DataChoice:
-    descriptions = shipped_descriptions()
-    source = st.selectbox(
+def source_control(files: Collection[str]) -> str:
+    """The name of a shipped data set, or the label of one of the uploaded files."""
+    labels = {name: description.label for name, description in shipped_descriptions().items()}
+    return st.selectbox(
         "Data",
-        list(descriptions),
-        format_func=lambda name: descriptions[name].label,
+        [*labels, *files],
+        format_func=lambda name: labels.get(name, name),
         key="data",
-        help="Digits are classified by softmax regression, prices predicted by linear regression.",
-        on_change=_adopt_data_defaults,
+        help="Classes are predicted by softmax regression, quantities by linear regression."
+        " Bring a file of your own on the Data page.",
         bind="query-params",
     )
+
+
+def shipped_choice(source: str) -> DataChoice:
     left_out = []
-    for column, reason in descriptions[source].optional_columns.items():
+    for column, reason in shipped_descriptions()[source].optional_columns.items():
         key = f"without_{column}"
         if st.checkbox(f"Leave out column {column}", key=key, help=reason, bind="query-params"):
             left_out.append(column)
@@ -72,12 +76,50 @@ def data_control() -> DataChoice:
     return DataChoice(source, tuple(left_out))
 
 
+def data_control() -> DataChoice:
+    """The URL only ever picks from this list, so it cannot name a path."""
+    files = {label: entry for label, entry in shelf.entries().items() if entry.description}
+    source = source_control(files)
+    if (entry := files.get(source)) and entry.description:
+        remember_description(entry.choice, entry.description)
+        return entry.choice
+    return shipped_choice(source)
+
+
+def restore_on_race_page(settings: Settings, n_samples: int) -> None:
+    """Has the Race page's controls take these settings, if their data is still here."""
+    choice = settings.data
+    labels = [label for label, entry in shelf.entries().items() if entry.choice == choice]
+    if not (labels or is_shipped(choice)):
+        return
+    values = asdict(settings.training) | {"rows": n_samples}
+    values["implementations"] = [
+        n for n in catalogue.available_rungs() if n in settings.implementations
+    ]
+    values |= {"budget": settings.budget} if settings.budget else {}
+    st.session_state["restored_controls"] = values
+    data: dict[str, object] = {"data": labels[0] if labels else choice.source}
+    if not labels:
+        optional = describe(choice).optional_columns
+        data |= {f"without_{column}": column in choice.leave_out for column in optional}
+    st.session_state["restored_data"] = data
+
+
+def _follow_data(choice: DataChoice, description: Description) -> None:
+    """Other data brings its own defaults, on whichever page it was chosen. A link keeps its own."""
+    current = (choice.source, description.fingerprint)
+    if st.session_state.setdefault("controls_follow", current) != current:
+        rows = min(_DEFAULT_ROWS, description.n_samples)
+        st.session_state.update(asdict(description.training), rows=rows, controls_follow=current)
+    st.session_state.update(st.session_state.pop("restored_controls", {}))
+
+
 def rows_control(description: Description) -> int:
     available = description.n_samples
     choices = {rows for rows in _ROW_CHOICES if rows < available} | {available}
-    linked = st.query_params.get("rows", "")
-    if linked.isdecimal() and len(linked) < 12 and min(choices) <= int(linked) <= available:
-        choices.add(int(linked))
+    for linked in (st.query_params.get("rows", ""), str(st.session_state.get("rows"))):
+        if linked.isdecimal() and len(linked) < 12 and min(choices) <= int(linked) <= available:
+            choices.add(int(linked))
     if len(choices) == 1:
         return available
     rows: int = st.select_slider(
@@ -143,8 +185,10 @@ def budget_control() -> float:
 def race_controls() -> tuple[Settings | None, Description]:
     """No settings while no implementation is chosen."""
     with st.sidebar:
+        st.session_state.update(st.session_state.pop("restored_data", {}))
         choice = data_control()
         description = describe(choice)
+        _follow_data(choice, description)
         rows, training = rows_control(description), training_controls(description)
         implementations, budget = implementations_control(description.model), budget_control()
     settings = (

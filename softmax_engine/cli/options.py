@@ -1,14 +1,14 @@
 """The options that `fit` and `bench` share, and the settings that they make."""
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import fields, replace
 from typing import Any, TypeVar
 
 import click
 
-from softmax_engine.datasets.catalogue import describe
-from softmax_engine.errors import InputError
+from softmax_engine.datasets.catalogue import describe, is_shipped, load_dataset
 from softmax_engine.models import catalogue
+from softmax_engine.reporter import Reporter
 from softmax_engine.settings import (
     DEFAULT_STEPS,
     RANGES,
@@ -46,13 +46,36 @@ def number_option(name: str, default: float | None = None) -> Callable[[Command]
     )
 
 
+def _column_option(name: str, help: str) -> Callable[[Command], Command]:
+    return click.option(name, multiple=True, metavar="COLUMN", help=f"{help} Can be repeated.")
+
+
 def training_options(command: Command) -> Command:
     options: list[Callable[[Command], Command]] = [
-        click.option("--data", default="mnist", show_default=True, help="mnist or boston."),
-        click.option("--leave-out", multiple=True, metavar="COLUMN", help="A column not to use."),
-        click.option("--model", help="softmax or linear. The data's own by default."),
-        click.option("--solver", help="gd (gradient descent, the default) or lbfgs."),
+        click.option(
+            "--data",
+            "source",
+            default="mnist",
+            show_default=True,
+            metavar="NAME_OR_FILE",
+            help="mnist, boston, or a CSV, TSV, xlsx, Parquet or IDX file.",
+        ),
+        click.option(
+            "--target", metavar="COLUMN", help="What to predict; for IDX, the labels' file."
+        ),
+        click.option("--model", help="softmax or linear. By default, whichever suits the target."),
+        click.option("--solver", help="gd (the default for shipped data) or lbfgs (for files)."),
         *(number_option(name) for name in ("rows", "steps", "learning_rate", "l2", "temperature")),
+        _column_option("--leave-out", "A column not to use."),
+        _column_option("--as-numbers", "Read a column as numbers, and its words as blanks."),
+        _column_option("--as-categories", "Read a column as categories."),
+        click.option(
+            "--scale", help="How to scale a file's numbers: standard (default), range or none."
+        ),
+        number_option("test_share"),
+        number_option("seed"),
+        click.option("--sheet", metavar="NAME", help="A workbook's sheet. The fullest by default."),
+        click.option("--decimal", help="point or comma, where a file leaves it in doubt."),
         json_option,
     ]
     for option in reversed(options):
@@ -63,23 +86,24 @@ def training_options(command: Command) -> Command:
 def make_settings(
     implementations: tuple[str, ...],
     budget: float | None,
-    data: str,
-    leave_out: tuple[str, ...],
-    model: str | None,
     solver: str | None,
     rows: int | None,
-    **numbers: Any,
+    reporter: Reporter | None = None,
+    **options: Any,
 ) -> Settings:
-    """Whatever was not given comes from the data set's own defaults."""
-    choice = DataChoice(data, leave_out)
-    description = describe(choice)
-    if model is not None:
-        check_choice("model", model, catalogue.models())
-        if model != description.model:
-            raise InputError(f"must be {description.model} for {data}, not {model!r}", "model")
+    """Whatever was not given comes from the data's own defaults. A file is read to find them."""
+    for name in implementations:
+        catalogue.find_rung(name)
+    if solver is not None:
+        check_choice("solver", solver, SOLVERS)
+    given = {name: value for name, value in options.items() if value is not None}
+    choice = DataChoice(
+        **{f.name: given.pop(f.name) for f in fields(DataChoice) if f.name in given}
+    )
+    description = (
+        describe(choice) if is_shipped(choice) else load_dataset(choice, reporter).description
+    )
     training = description.training
     if solver is not None and solver != training.solver:
-        check_choice("solver", solver, SOLVERS)
         training = replace(training, solver=solver, steps=DEFAULT_STEPS[solver])
-    given = {name: value for name, value in numbers.items() if value is not None}
     return Settings(choice, rows, replace(training, **given), implementations, budget)

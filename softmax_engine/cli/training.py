@@ -1,5 +1,8 @@
 """`softmax-engine fit` and `softmax-engine bench`."""
 
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict
 from typing import Any
 
@@ -9,11 +12,23 @@ from softmax_engine.cli.options import make_settings, number_option, training_op
 from softmax_engine.cli.scaling import report_scaling
 from softmax_engine.cli.terminal import print_json, print_table, progress_bar
 from softmax_engine.measuring import summary
-from softmax_engine.measuring.race import run_fits, run_race
 from softmax_engine.measuring.race_result import Race
 from softmax_engine.models import catalogue
+from softmax_engine.reporter import Reporter, Stopped
+from softmax_engine.storage.recording import fit_and_save, race_and_save
 
 _RUNG_NAMES = ", ".join(catalogue.rungs())
+_ORIGIN = "command line"
+_CONTROL_CHARACTERS = r"[\x00-\x1f\x7f-\x9f]"  # in a file's text, they would command the terminal
+
+
+@contextmanager
+def _progress() -> Iterator[Reporter]:
+    try:
+        with progress_bar() as reporter:
+            yield reporter
+    except Stopped:  # while a file was loading
+        raise click.Abort from None
 
 
 @click.command()
@@ -22,15 +37,16 @@ _RUNG_NAMES = ", ".join(catalogue.rungs())
 @training_options
 def fit(implementation: str, as_json: bool, **options: Any) -> int:
     """Train one model, and report its cost and error."""
-    settings = make_settings((implementation,), **options)
-    with progress_bar() as reporter:
-        race = run_fits(settings, reporter)
+    with _progress() as reporter:
+        settings = make_settings((implementation,), reporter=reporter, **options)
+        race = fit_and_save(settings, _ORIGIN, reporter)
     if not race.results:
         raise click.Abort
     if as_json:
         print_json(_race_json(race) | _rung_json(race, implementation))
     else:
         _print_race(race)
+    _report_saving(race)
     return int(race.results[implementation].fit.status not in ("finished", "out_of_time"))
 
 
@@ -48,21 +64,32 @@ def bench(
 ) -> int:
     """Race several implementations, and time each of their functions."""
     names = tuple(name.strip() for text in implementation for name in text.split(","))
-    settings = make_settings(names or tuple(catalogue.available_rungs()), **options)
+    with _progress() as reporter:
+        settings = make_settings(
+            names or tuple(catalogue.available_rungs()), reporter=reporter, **options
+        )
     if scaling is not None:
         return report_scaling(settings, scaling, as_json)
-    with progress_bar() as reporter:
-        race = run_race(settings, reporter)
+    with _progress() as reporter:
+        race = race_and_save(settings, _ORIGIN, "", reporter)
     if as_json:
         rungs = {name: _rung_json(race, name) for name in race.results}
         print_json(_race_json(race) | {"status": race.status, "rungs": rungs})
     else:
         _print_race(race)
+    _report_saving(race)
     failed = any(not r.agrees or r.fit.status == "diverged" for r in race.results.values())
     return int(failed or race.status != "finished")
 
 
+def _report_saving(race: Race) -> None:
+    if race.save_error:
+        click.echo(f"Warning: {race.save_error}", err=True)
+
+
 def _print_race(race: Race) -> None:
+    for topic, done in race.data.preparation.items():
+        click.echo(f"{topic + ':':9}{re.sub(_CONTROL_CHARACTERS, ' ', done)}")
     click.echo(summary.describe_settings(race))
     print_table(summary.fit_table(race))
     print_table(summary.function_table(race))
@@ -81,6 +108,10 @@ def _race_json(race: Race) -> dict[str, Any]:
         "warnings": summary.warnings(race),
         "loading_seconds": race.loading_seconds,
         "machine": race.machine,
+        "target": race.target.name,
+        "classes": race.target.class_names,
+        "preparation": race.data.preparation,
+        "run_id": race.run_id or None,
     }
 
 

@@ -1,14 +1,19 @@
 """Turns a choice of data into a data set."""
 
 import importlib
+import os
 import pkgutil
+from dataclasses import fields
 from functools import cache, lru_cache
 from types import ModuleType
 
 from softmax_engine.datasets import shipped
 from softmax_engine.datasets.dataset import Dataset, Description
 from softmax_engine.errors import InputError
-from softmax_engine.settings import DataChoice, check_choice
+from softmax_engine.reporter import Reporter
+from softmax_engine.settings import DataChoice
+
+_remembered: dict[str, tuple[DataChoice, Description]] = {}
 
 
 @cache
@@ -22,18 +27,52 @@ def shipped_descriptions() -> dict[str, Description]:
     return {name: module.DESCRIPTION for name, module in _shipped_modules().items()}
 
 
+def is_shipped(choice: DataChoice) -> bool:
+    return choice.source in _shipped_modules()
+
+
+def remember_description(choice: DataChoice, description: Description) -> None:
+    """Spares this process from reading a file that another one has described already."""
+    _remembered[choice.source] = choice, description
+
+
 def describe(choice: DataChoice) -> Description:
-    check_choice("data", choice.source, shipped_descriptions())
+    if not is_shipped(choice):
+        known, description = _remembered.get(choice.source, (None, None))
+        return description if description and known == choice else load_dataset(choice).description
     description = shipped_descriptions()[choice.source]
     if unknown := set(choice.leave_out) - set(description.optional_columns):
         allowed = ", ".join(description.optional_columns) or "no column"
         message = f"can name {allowed} for {choice.source}, not {min(unknown)!r}"
         raise InputError(message, "leave_out")
+    if choice.model not in ("", description.model):
+        message = f"must be {description.model} for {choice.source}, not {choice.model!r}"
+        raise InputError(message, "model")
+    for option in fields(choice):
+        is_set = getattr(choice, option.name) != option.default
+        if is_set and option.name not in ("source", "leave_out", "model"):
+            raise InputError(f"applies to your own files, not to {choice.source}", option.name)
     return description
 
 
 @lru_cache(maxsize=3)
-def load_dataset(choice: DataChoice) -> Dataset:
-    describe(choice)
-    dataset: Dataset = _shipped_modules()[choice.source].load(choice.leave_out)
+def _load_shipped(source: str, leave_out: tuple[str, ...]) -> Dataset:
+    dataset: Dataset = _shipped_modules()[source].load(leave_out)
     return dataset
+
+
+def load_dataset(choice: DataChoice, reporter: Reporter | None = None) -> Dataset:
+    """The reporter hears how far the reading of a file has come."""
+    if is_shipped(choice):
+        describe(choice)
+        return _load_shipped(choice.source, choice.leave_out)
+    if not choice.source:
+        raise InputError("This run was imported, and its data file did not come with it.")
+    if not os.path.isfile(os.path.expanduser(choice.source)):  # noqa: PTH111, PTH113 (never raise)
+        names = ", ".join(_shipped_modules())
+        raise InputError(
+            f"must be {names} or a file, and there is no file {choice.source!r}", "data"
+        )
+    from softmax_engine.datasets.user_file import load_file
+
+    return load_file(choice, reporter or Reporter())

@@ -1,6 +1,7 @@
 """A data set, ready to train on."""
 
 from dataclasses import dataclass, field
+from typing import Literal
 
 import numpy as np
 
@@ -20,6 +21,8 @@ class Description:
     credit: str = ""
     optional_columns: dict[str, str] = field(default_factory=dict)  # and why one might drop each
     picture_shape: tuple[int, int] | None = None
+    preparation: dict[str, str] = field(default_factory=dict)  # what was done to a file, by topic
+    fingerprint: str = ""  # of a file's prepared values: equal where two runs had the same data
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,13 @@ class Target:
         return values * self.scale + self.offset
 
 
+@dataclass(frozen=True)
+class ColumnUse:
+    name: str
+    role: Literal["target", "numbers", "categories", "left out"]
+    detail: str = ""
+
+
 @dataclass(frozen=True, eq=False)
 class Dataset:
     description: Description
@@ -43,6 +53,8 @@ class Dataset:
     target: Target
     feature_names: tuple[str, ...] = ()
     starting_weight: float = 0.0
+    columns: tuple[ColumnUse, ...] = ()  # of a user's table
+    reading_seconds: float = 0.0
 
     def first_rows(self, rows: int | None) -> Problem:
         available = self.train.features.n_samples

@@ -1,15 +1,50 @@
-"""Reads IDX, the format of MNIST's files."""
+"""Reads IDX, the format of MNIST's files: a four-byte tag, each dimension's length, the values."""
 
-import gzip
+import math
 from pathlib import Path
 
 import numpy as np
 
+from softmax_engine.datasets import limits
+from softmax_engine.datasets.compression import first_bytes, open_bytes
+from softmax_engine.errors import InputError
 from softmax_engine.problem import Array
+
+_TYPES = {8: "u1", 9: "i1", 11: ">i2", 12: ">i4", 13: ">f4", 14: ">f8"}
+_BYTES_A_READ = 1 << 20
+
+
+def idx_dimensions(path: Path) -> int:
+    """0 for a file that is not IDX."""
+    tag = first_bytes(path, 4)
+    return tag[3] if len(tag) == 4 and tag[:2] == b"\0\0" and tag[2] in _TYPES else 0
 
 
 def read_idx(path: Path) -> Array:
-    """A gzipped file of bytes: a four-byte tag, each dimension's length, then the values."""
-    content = gzip.decompress(path.read_bytes())
-    shape = np.frombuffer(content, ">u4", count=content[3], offset=4)
-    return np.frombuffer(content, np.uint8, offset=4 + shape.nbytes).reshape(shape)
+    n_dimensions = idx_dimensions(path)
+    if not 1 <= n_dimensions <= 4:
+        raise InputError(f"{path.name} is not an IDX file of pictures or labels")
+    with open_bytes(path) as file:
+        header = file.read(4 + 4 * n_dimensions)
+        if len(header) < 4 + 4 * n_dimensions:
+            raise InputError(f"{path.name} is cut short inside its header")
+        shape, kind = np.frombuffer(header, ">u4", offset=4).tolist(), np.dtype(_TYPES[header[2]])
+        limits.check_shape(shape[0], math.prod(shape[1:]))
+        bytes_a_row = math.prod(shape[1:]) * kind.itemsize
+        limits.check_bytes(shape[0] * bytes_a_row, " after decompression")
+        if not shape[0] * bytes_a_row:
+            raise InputError(f"{path.name} holds no rows")
+        content, filled = np.empty(shape[0] * bytes_a_row, np.uint8), 0
+        try:
+            while count := file.readinto1(content[filled : filled + _BYTES_A_READ].data):
+                filled += count
+        except EOFError:  # a gzip stream that breaks off
+            filled = min(filled, len(content) - 1)
+        if filled < len(content):
+            row = filled // bytes_a_row + 1
+            raise InputError(f"{path.name} is cut short in row {row:,} of {shape[0]:,}")
+        if file.read(1):
+            raise InputError(f"{path.name} goes on past the {shape[0]:,} rows in its header")
+    values = content.view(kind).reshape(shape).astype(kind.newbyteorder("="), copy=False)
+    values.flags.writeable = False  # every run shares it
+    return values

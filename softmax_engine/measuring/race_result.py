@@ -54,6 +54,8 @@ class Race:
     actual_and_predicted: Array | None = None  # (2, rows), for a real-valued target
     loading_seconds: float = 0.0
     machine: dict[str, str] = field(default_factory=dict)
+    run_id: str = ""  # in the store, once it is saved
+    save_error: str = ""
 
     @property
     def model(self) -> Model:

@@ -1,0 +1,125 @@
+"""Data: bring a file, and see exactly what was made of it."""
+
+from dataclasses import replace
+
+import streamlit as st
+
+from pages.ui import jobs
+from pages.ui.controls import shipped_choice, source_control
+from pages.ui.data_options import file_options
+from pages.ui.data_view import show_preview
+from pages.ui.text import plain
+from softmax_engine.datasets import limits
+from softmax_engine.datasets.catalogue import shipped_descriptions
+from softmax_engine.datasets.preview import Preview, make_preview
+from softmax_engine.errors import InputError
+from softmax_engine.reporter import Reporter
+from softmax_engine.settings import DataChoice
+from softmax_engine.storage import shelf
+
+_SECONDS_BETWEEN_REFRESHES = 0.2
+state = st.session_state
+uploader = f"upload-{state.setdefault('uploads', 0)}"
+
+
+def keep_upload() -> None:
+    uploads = {file.name: file.getvalue() for file in state[uploader]}
+    state["uploads"] += 1  # an empty uploader takes its place, so the bytes can leave memory
+    shipped = shipped_descriptions()
+    try:
+        if uploads:
+            state["data"] = shelf.add(
+                uploads, {*shipped, *(d.label for d in shipped.values())}
+            ).label
+    except InputError as error:
+        state["data_error"] = str(error)
+
+
+def remove(entry: shelf.Entry) -> None:
+    state["data"] = DataChoice.source
+    state.pop("job:data", None)
+    try:
+        shelf.remove(entry)
+    except OSError as error:
+        state["data_error"] = f"{entry.label} can't be removed: {error.strerror}."
+
+
+@st.cache_resource(show_spinner=False)
+def shipped_preview(source: str, leave_out: tuple[str, ...]) -> Preview:
+    return make_preview(DataChoice(source, leave_out), Reporter())
+
+
+def latest_preview(entry: shelf.Entry) -> Preview:
+    """While the file loads again under new options, the last one stays on the screen."""
+    job = jobs.job_in("data")
+    if job and isinstance(job.latest, Preview):
+        state["preview"] = job.arguments[0].folder, job.latest
+    folder, preview = state.get("preview", (None, None))
+    return preview if folder == entry.folder else Preview()
+
+
+def train_button(is_ready: bool) -> None:
+    if st.button(
+        "Race on this data", type="primary", icon=":material/speed:", disabled=not is_ready
+    ):
+        st.switch_page("pages/race.py")
+
+
+def show_file(entry: shelf.Entry) -> None:
+    preview = latest_preview(entry)
+    with st.sidebar:
+        wanted = replace(entry, choice=file_options(entry, preview), description=None)
+        help = "Deletes the dashboard's copy. Your own file and your runs stay."
+        st.button(
+            "Remove this file", icon=":material/delete:", help=help, on_click=remove, args=(entry,)
+        )
+    job = jobs.job_in("data")
+    if job is None or job.arguments != (wanted,):
+        jobs.start("data", shelf.preview_and_record, wanted, worth_showing=lambda _: False)
+        job = jobs.job_in("data")
+        assert job
+        if job.done:
+            st.rerun()
+    is_loading = not job.done
+
+    @st.fragment(run_every=_SECONDS_BETWEEN_REFRESHES if is_loading else None)
+    def status() -> None:
+        if job.done and (is_loading or (not job.error and job.latest is not preview)):
+            st.rerun()
+        with st.container(horizontal=True, vertical_alignment="center"):
+            train_button(job.done and not job.error and not preview.error)
+            if is_loading:
+                activity = getattr(job.latest, "activity", "Waiting for other work to end")
+                st.progress(getattr(job.latest, "share_done", 0.0), plain(activity))
+            elif job.error:
+                st.button("Try again", on_click=lambda: state.pop("job:data"))
+            elif entry.is_temporary:
+                st.caption("The data folder can't be written, so this file is kept only for now.")
+
+    status()
+    show_preview(Preview(error=job.error) if job.error else preview)
+
+
+files = shelf.entries()
+with st.sidebar:
+    source = source_control(files)
+
+st.title("Bring your own data", anchor=False)
+st.file_uploader(
+    "A table (CSV, TSV, xlsx, Parquet), or IDX pictures with their labels. It stays on this computer.",
+    accept_multiple_files=True,
+    max_upload_size=limits.MOST_BYTES // 10**6,
+    key=uploader,
+    on_change=keep_upload,
+)
+with st.container():
+    if error := state.pop("data_error", ""):
+        st.error(plain(error))
+
+if source in files:
+    show_file(files[source])
+else:
+    with st.sidebar:
+        choice = shipped_choice(source)
+    train_button(is_ready=True)
+    show_preview(shipped_preview(choice.source, choice.leave_out))

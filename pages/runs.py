@@ -1,0 +1,45 @@
+"""Runs: everything that was trained here, to name, compare and send."""
+
+import streamlit as st
+
+from pages.ui import runs_view
+from pages.ui.race_view import show_race
+from pages.ui.text import plain
+from softmax_engine.figures.runs import MOST_OVERLAID
+from softmax_engine.storage.store import Store, StoreError
+
+st.title("Your runs", anchor=False)
+runs_view.show_faults()
+store = Store()
+try:
+    runs, n_damaged = store.outlines()
+except StoreError as error:
+    st.error(plain(str(error)))
+    st.caption("The other pages still work, but new runs are not saved.")
+    st.stop()
+
+if n_damaged:
+    st.warning(f"Damaged, and left as they are: {n_damaged} of {n_damaged + len(runs)} runs.")
+if not runs:
+    st.write("Every race is saved here by itself, and so is every run from the command line.")
+    with st.container(horizontal=True):
+        if st.button("Go to the race", type="primary", icon=":material/speed:"):
+            st.switch_page("pages/race.py")
+        runs_view.import_control()
+    st.stop()
+
+selected = runs_view.run_list(runs)
+try:
+    shown, fault = runs_view.in_full(selected[:MOST_OVERLAID]), ""
+except StoreError as error:
+    shown, fault = [], str(error)
+runs_view.actions(selected, shown[0] if len(shown) == 1 else None)
+
+if fault:
+    st.error(plain(fault))
+elif len(shown) == 1:
+    show_race(shown[0].race, "saved")
+elif shown:
+    runs_view.show_overlay(shown)
+most = f"The newest {MOST_OVERLAID} are drawn. " * (len(selected) > MOST_OVERLAID)
+st.caption(plain(f"{most}Tick two or more runs to overlay them. They are kept in {store.path}."))

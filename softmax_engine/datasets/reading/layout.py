@@ -1,0 +1,132 @@
+"""Finds the header and the first row of data among a file's first rows."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+from itertools import pairwise
+
+from softmax_engine.errors import InputError
+
+ROWS_TO_JUDGE = 120
+_COLUMNS_TO_JUDGE = 1000
+_NUMBER = re.compile(r"[-+−(]?[$€£¥]? ?[.,]?\d[\d.,'\s]*(e[-+]?\d+)?[-)%]?|[-+]?inf", re.I)
+# Casefolded. In a column of text, only some of these are blanks.
+NO_NUMBER = frozenset(
+    {"", "na", "n/a", "n.a.", "nan", "-nan", "null", "none", "?", "-", "--", "–", "—", "."}
+    | {"<na>", "\\n", "#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"}
+)
+
+Row = list[str]
+
+
+@dataclass(frozen=True)
+class Layout:
+    names: list[str]
+    first_row: int  # of data, counted from 0
+    has_header: bool
+    notes: list[str]
+
+
+def unquoted(cell: str) -> str:
+    """A space after the separator keeps a reader from seeing the quotes as such."""
+    cell = cell.strip()
+    return cell[1:-1].strip() if len(cell) > 1 and cell[0] == cell[-1] == '"' else cell
+
+
+def _kind(cell: str) -> str:
+    return (
+        "blank" if cell.casefold() in NO_NUMBER else "number" if _NUMBER.fullmatch(cell) else "word"
+    )
+
+
+def usual_width(rows: list[Row]) -> int:
+    """The number of cells that most rows have. Longer rows count for more than titles do."""
+    widths = Counter(len(row) for row in rows if any(cell.strip() for cell in row))
+    if not widths:
+        raise InputError("it is empty")
+    return max(widths, key=lambda width: (widths[width] * min(width, 3), width))
+
+
+class _Grid:
+    def __init__(self, rows: list[Row], width: int) -> None:
+        # Both ends of a wide table, because its labels are at one of them.
+        half = _COLUMNS_TO_JUDGE // 2
+        judged = [at for at in range(width) if at < half or at >= width - half]
+        self.rows = [[unquoted(row[at]) if at < len(row) else "" for at in judged] for row in rows]
+        self.kinds = [[_kind(cell) for cell in row] for row in self.rows]
+        counts = [Counter(column) for column in zip(*self.kinds, strict=True)]
+        self.numeric = [at for at, count in enumerate(counts) if count["number"] > count["word"]]
+        self.textual = [at for at, c in enumerate(counts) if c["word"] >= max(1, c["number"])]
+        self.n_used = len(self.numeric) + len(self.textual)
+
+    def count(self, row: int, kind: str) -> int:
+        return sum(self.kinds[row][at] == kind for at in self.numeric)
+
+    def is_filled(self, row: int) -> bool:
+        return 2 * sum(map(bool, self.rows[row])) > self.n_used
+
+    def is_data(self, row: int) -> bool:
+        return self.is_filled(row) and self.count(row, "number") > self.count(row, "word")
+
+    def is_units(self, row: int) -> bool:
+        is_worded = self.count(row, "word") > max(1, len(self.numeric) / 2)
+        return is_worded and not self.count(row, "number")
+
+    def has_row_names(self, first_row: int) -> bool:
+        rows = [row for row in self.rows[first_row:] if any(row)]
+        return any(row[-1] for row in rows) and len({row[0] for row in rows}) == len(rows)
+
+    def worded_header(self) -> int | None:
+        """The row that has words where the rows beneath it have numbers."""
+        n_rows = len(self.rows)
+        runs = (at for at in range(n_rows - 2) if all(map(self.is_data, range(at, at + 3))))
+        above = [at for at in range(next(runs, n_rows)) if self.is_filled(at)]
+        worded = [at for at in above if 2 * self.count(at, "word") > len(self.numeric)]
+
+        def merit(row: int) -> tuple[int, int]:
+            gaps_above = sum(not any(cells) for cells in self.rows[:row])
+            return len(set(self.rows[row]) - {""}), gaps_above
+
+        return max(worded, key=merit, default=None)
+
+    def names_columns(self, row: int) -> bool:
+        """For a row that could as well be data: headers such as 0, 1, 2, or none at all."""
+        cells, below = self.rows[row], self.rows[row + 1 :]
+        numbers = [cells[at] for at in self.numeric if cells[at]][: _COLUMNS_TO_JUDGE // 4]
+        if self.count(row, "word") or not numbers:
+            return True
+        if len(numbers) > 1 and all(cell.isdecimal() and len(cell) < 6 for cell in numbers):
+            counts_up = all(int(b) - int(a) == 1 for a, b in pairwise(numbers[:-1] or numbers))
+            if counts_up and len(numbers) > 2 and not 1 < int(numbers[0]) < 1900:
+                return True
+        # A label that never comes again, above labels that all do, is the column's name.
+        labels = [(cells[at], Counter(other[at] for other in below)) for at in self.textual]
+        repeating = [cell in seen for cell, seen in labels if 4 * len(seen) <= len(below)]
+        return bool(repeating) and not any(repeating)
+
+
+def find_layout(rows: list[Row], width: int) -> Layout:
+    grid = _Grid(rows, width)
+    header = grid.worded_header()
+    if header is None:
+        header = next((at for at in range(len(rows)) if grid.is_filled(at)), 0)
+        if not grid.names_columns(header):
+            notes = [*_skipped(header), "found no header, so the columns are numbered"]
+            return Layout([""] * width, header, False, notes)
+    names, first, notes = [unquoted(cell) for cell in rows[header]], header + 1, _skipped(header)
+    if first < len(rows) and grid.is_units(first):
+        first += 1
+        notes.append(f"skipped row {first}, which has words such as units under the header")
+    if len(names) == width - 1 and grid.has_row_names(first):
+        names.insert(0, "")  # R writes them without a heading
+    if any(names[width:]) or any(any(row[len(names) : width]) for row in rows[first:]):
+        advice = ". If commas are also its decimal marks, save it with semicolons"
+        raise InputError(
+            f"the header in row {header + 1} has {len(names)} cells, but most rows have {width}"
+            + advice * (len(names) < width)
+        )
+    return Layout((names + [""] * width)[:width], first, True, notes)
+
+
+def _skipped(n_rows: int) -> list[str]:
+    return [f"skipped {n_rows} row{'s' * (n_rows > 1)} above the table"] if n_rows else []

@@ -1,0 +1,102 @@
+"""Turns columns into features. Whatever is learnt here is learnt from the training rows only."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from softmax_engine.datasets.dataset import ColumnUse
+from softmax_engine.datasets.tables.columns import Column
+from softmax_engine.datasets.tables.table import Table
+from softmax_engine.problem import Array
+
+_MOST_CATEGORIES = 200  # a column; rarer ones share the baseline
+_IDENTIFIER = re.compile(r"(?i:(.*[ _.-])?id|index|row( ?number)?|no\.?|nr\.?|#)|.*[a-z](Id|ID)")
+
+
+@dataclass(frozen=True, eq=False)
+class Encoding:
+    use: ColumnUse
+    names: tuple[str, ...] = ()  # of its features
+    encode: Callable[[Array], Array] | None = None  # rows -> (features, rows)
+
+
+def left_out(column: Column, reason: str) -> Encoding:
+    return Encoding(ColumnUse(column.name, "left out", reason))
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def centre_and_spread(known: Array, scale: str) -> tuple[float, float]:
+    if scale == "none":
+        return 0.0, 1.0
+    peak = float(np.abs(known).max()) or 1.0
+    shrunk = known / peak  # so that squares neither overflow nor vanish
+    centre, spread = (
+        (shrunk.min(), np.ptp(shrunk)) if scale == "range" else (shrunk.mean(), shrunk.std())
+    )
+    return float(centre) * peak, float(spread) * peak or 1.0
+
+
+def why_unusable(table: Table, column: Column) -> str:
+    """Why a column is left out unless the user asks for it."""
+    if column.name in table.indexes:
+        return "a saved row index"
+    if column.kind in ("empty", "dates"):
+        return column.kind
+    if column.kind == "numbers" and _IDENTIFIER.fullmatch(column.name):
+        numbers = column.numbers
+        if len(np.unique(numbers)) == len(numbers) and np.array_equal(numbers, numbers.round()):
+            return "an identifier"
+    if column.kind == "text" and column.places is not None:
+        n_filled = np.count_nonzero(np.asarray(column.texts)[column.places] != "")
+        if len(column.texts) > max(10, n_filled / 2):
+            return "text that is different in most rows"
+    return ""
+
+
+def encode_numbers(table: Table, column: Column, train: Array, scale: str) -> Encoding:
+    numbers = table.finite_numbers(column)
+    known = numbers[train].astype(np.float64)
+    known = known[~np.isnan(known)]
+    if not len(known):
+        return left_out(column, "no number in the training rows")
+    if known.min() == known.max():
+        return left_out(column, "the same in every training row")
+    n_blanks = int(np.isnan(numbers).sum())
+    median = float(np.median(known)) if n_blanks else 0.0
+    centre, spread = centre_and_spread(known, scale)
+
+    def encode(rows: Array) -> Array:
+        values = np.nan_to_num(column.numbers[rows].astype(np.float64), nan=median)
+        return np.asarray(values / spread - centre / spread)[None]
+
+    details = [f"in {column.unit}"] * bool(column.unit)
+    if n_blanks:
+        details.append(f"{counted(n_blanks, 'blank')} filled with the median, {median:.4g}")
+    if scale != "none":
+        details.append(f"minus {centre:.4g}, divided by {spread:.4g}")
+    return Encoding(ColumnUse(column.name, "numbers", "; ".join(details)), (column.name,), encode)
+
+
+def encode_categories(column: Column, train: Array) -> Encoding:
+    categories = column.categories
+    codes, labels = categories.codes + 1, ["(blank)", *categories.labels]
+    counts = np.bincount(codes[train], minlength=len(labels))
+    n_seen = np.count_nonzero(counts)
+    if n_seen < 2:
+        return left_out(column, "the same in every training row")
+    kept = np.sort(np.argsort(-counts, kind="stable")[: min(n_seen, _MOST_CATEGORIES)])
+    shown = ", ".join(labels[code][:30] for code in kept[:4]) + ", …" * (len(kept) > 4)
+    which = f"the commonest {len(kept)} of {n_seen:,}" if n_seen > len(kept) else str(len(kept))
+    detail = f"a 0/1 feature for each of {which}: {shown}"
+    if categories.n_merged:
+        detail += f"; {counted(categories.n_merged, 'other spelling')} merged"
+    return Encoding(
+        ColumnUse(column.name, "categories", detail),
+        tuple(f"{column.name} = {labels[code]}" for code in kept),
+        lambda rows: kept[:, None] == codes[rows],
+    )

@@ -1,0 +1,76 @@
+"""Reads numbers as people write them: 1,234.5, 1.234,5, (12), 12 kg."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from softmax_engine.problem import Array
+
+
+def _pattern(decimal: str, grouping: str) -> str:
+    in_thousands = rf"[1-9]\d{{0,2}}([{grouping} ']\d{{3}})+"
+    in_lakhs = rf"[1-9]\d?([{grouping}]\d\d)+[{grouping}]\d{{3}}"
+    whole = rf"(\d+|{in_thousands}|{in_lakhs})"
+    return rf"(?i)^[-+]?(({whole}([{decimal}]\d*)?|[{decimal}]\d+)(e[-+]?\d+)?|inf|infinity)$"
+
+
+_MARKS = {"point": (".", ","), "comma": (",", ".")}  # decimal, grouping
+_PATTERNS = {name: _pattern(*marks) for name, marks in _MARKS.items()}
+_RESPELLINGS = (
+    ("[−–]", "-"),
+    ("’", "'"),
+    ("∞", "inf"),
+    (r"^([-+(]?)[$€£¥] ?|( ?[$€£¥%])$", r"\1"),
+    (r"^\((.+)\)$", r"-\1"),
+    (r"^([\d., ]+)-$", r"-\1"),
+)
+_WITH_UNIT = r"^[-+]?[\d.,' ]*\d ?(?P<unit>[\pL°][^\d]{0,11}[23]?)$"
+_FEWEST_VALUES_WITH_A_UNIT = 5  # fewer may be names such as 1st and 2nd
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    values: Array  # NaN for what is not a number
+    unit: str
+    ambiguous: int | None  # the place of a text that could be either of two numbers
+
+
+def _matches(texts: Any, mark: str) -> Array:
+    matches = pc.match_substring_regex(texts, _PATTERNS[mark])
+    return np.asarray(matches.to_numpy(zero_copy_only=False))
+
+
+def evident_mark(texts: Any) -> str:
+    """The decimal mark under which more of the texts are numbers, if there is one."""
+    lead = int(_matches(texts, "comma").sum()) - int(_matches(texts, "point").sum())
+    return "comma" if lead > 0 else "point" if lead < 0 else ""
+
+
+def _without_unit(texts: Any) -> tuple[Any, str]:
+    units = pc.struct_field(pc.extract_regex(texts, _WITH_UNIT), "unit").drop_null()
+    if len(units) < _FEWEST_VALUES_WITH_A_UNIT:
+        return texts, ""
+    counted = pc.value_counts(units)
+    commonest = counted[int(np.argmax(counted.field("counts").to_numpy()))].as_py()
+    if 2 * commonest["counts"] <= len(texts) or commonest["counts"] < _FEWEST_VALUES_WITH_A_UNIT:
+        return texts, ""
+    unit = commonest["values"]
+    return pc.replace_substring_regex(texts, rf" ?{re.escape(unit)}$", ""), unit
+
+
+def read_numbers(texts: Any, usual_mark: str) -> Reading:
+    """A column's own spellings decide its decimal mark; failing that, the file's usual one."""
+    for pattern, replacement in _RESPELLINGS:
+        texts = pc.replace_substring_regex(texts, pattern, replacement)
+    texts, unit = _without_unit(texts)
+    mark = evident_mark(texts) or usual_mark
+    is_number, (decimal, grouping) = _matches(texts, mark or "point"), _MARKS[mark or "point"]
+    bare = pc.replace_substring_regex(texts.filter(is_number), f"[{grouping} '+]", "")
+    values = np.full(len(texts), np.nan)
+    values[is_number] = pc.replace_substring(bare, decimal, ".").cast(pa.float64()).to_numpy()
+    has_comma = is_number & pc.match_substring(texts, ",").to_numpy(zero_copy_only=False)
+    return Reading(values, unit, int(has_comma.argmax()) if not mark and has_comma.any() else None)

@@ -1,0 +1,150 @@
+"""Uploaded data files, each in a folder of its own with the options last chosen for it."""
+
+import atexit
+import hashlib
+import json
+import os
+import re
+import shutil
+import tempfile
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import asdict, dataclass, replace
+from functools import cache
+from pathlib import Path
+
+import msgspec
+
+from softmax_engine.datasets.dataset import Description
+from softmax_engine.datasets.idx import idx_dimensions
+from softmax_engine.datasets.preview import Preview, make_preview
+from softmax_engine.errors import InputError
+from softmax_engine.reporter import Reporter
+from softmax_engine.settings import DataChoice
+from softmax_engine.storage.folder import data_folder
+
+_RECORD = "entry.json"
+_LONGEST_NAME = 60  # characters, at up to 4 bytes each
+
+
+@dataclass(frozen=True)
+class Entry:
+    label: str  # unique on the shelf
+    choice: DataChoice
+    description: Description | None = None  # once the file has loaded with these options
+
+    @property
+    def folder(self) -> Path:
+        return Path(self.choice.source).parents[1]
+
+    @property
+    def is_temporary(self) -> bool:
+        return self.folder.parent != _shelves()[0]
+
+
+@cache
+def _temporary_shelf() -> Path:
+    folder = Path(tempfile.mkdtemp(prefix="softmax-engine-"))
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    return folder
+
+
+def _shelves() -> list[Path]:
+    is_needed = _temporary_shelf.cache_info().currsize
+    return [data_folder() / "files", *([_temporary_shelf()] if is_needed else [])]
+
+
+def entries() -> dict[str, Entry]:
+    """By label, in alphabetical order."""
+    found = []
+    for shelf in _shelves():
+        with suppress(OSError):
+            for record in shelf.glob(f"*/{_RECORD}"):
+                with suppress(OSError, msgspec.DecodeError):
+                    entry = msgspec.json.decode(record.read_bytes(), type=Entry)
+                    # The record's own path is out of date if the data folder was moved.
+                    source = record.parent / "data" / Path(entry.choice.source).name
+                    found.append(replace(entry, choice=replace(entry.choice, source=str(source))))
+    return {entry.label: entry for entry in sorted(found, key=lambda entry: entry.label.casefold())}
+
+
+def update(entry: Entry) -> None:
+    handle, draft = tempfile.mkstemp(dir=entry.folder)
+    with os.fdopen(handle, "w", encoding="utf-8") as file:
+        json.dump(asdict(entry), file)
+    Path(draft).replace(entry.folder / _RECORD)
+
+
+def preview_and_record(entry: Entry, reporter: Reporter) -> Preview:
+    """A worker's task, so the file is ready for other pages even if its own page was left."""
+    preview = make_preview(entry.choice, reporter)
+    described = replace(entry, description=preview.description)
+    if entries().get(entry.label) != described:
+        try:
+            update(described)
+        except OSError as error:
+            return replace(preview, error=f"These options can't be kept: {error.strerror}.")
+    return preview
+
+
+def remove(entry: Entry) -> None:
+    (entry.folder / _RECORD).unlink(missing_ok=True)
+    shutil.rmtree(entry.folder)
+
+
+def _safe_name(name: str) -> str:
+    return re.sub(r'[\x00-\x1f<>:"/\\|?*]', "_", name)[-_LONGEST_NAME:].strip(". ") or "data"
+
+
+def _dimensions(path: Path) -> int:
+    try:
+        return idx_dimensions(path)
+    except Exception:  # damaged, which loading it will say properly
+        return 0
+
+
+def _choice_for(paths: list[Path]) -> DataChoice:
+    if len(paths) == 1:
+        return DataChoice(str(paths[0]))
+    pictures = [path for path in paths if _dimensions(path) > 1]
+    labels = [path for path in paths if _dimensions(path) == 1]
+    if not pictures or len(pictures) != len(labels) or len(paths) not in (2, 4):
+        raise InputError("Choose one table at a time, or IDX pictures together with their labels.")
+    main = max(pictures, key=lambda path: ("train" in path.name, path.stat().st_size))
+    # A single pair may have any names. Two pairs are matched by theirs.
+    return DataChoice(str(main), target=labels[0].name if len(labels) == 1 else "")
+
+
+def _write(folder: Path, files: Mapping[str, bytes], taken: set[str]) -> Entry:
+    try:
+        folder.parents[1].mkdir(0o700, parents=True, exist_ok=True)
+        (folder / "data").mkdir(parents=True, exist_ok=True)
+        paths = [folder / "data" / _safe_name(name) for name in files]
+        for path, content in zip(paths, files.values(), strict=True):
+            path.write_bytes(content)
+        choice = _choice_for(paths)
+        name = Path(choice.source).name
+        labels = (f"{name} ({count})" if count > 1 else name for count in range(1, len(taken) + 2))
+        entry = Entry(next(label for label in labels if label not in taken), choice)
+        update(entry)  # last, so that a half-written upload is never listed
+    except BaseException:
+        shutil.rmtree(folder, ignore_errors=True)
+        raise
+    return entry
+
+
+def add(files: Mapping[str, bytes], reserved: set[str]) -> Entry:
+    """Where the data folder can't be written, the upload lasts until the dashboard ends."""
+    digest, known = hashlib.sha256(), entries()
+    for name, content in sorted(files.items()):
+        digest.update(name.encode(errors="replace"))
+        digest.update(content)
+    key, taken = digest.hexdigest()[:16], reserved | set(known)
+    if same := [entry for entry in known.values() if entry.folder.name == key]:
+        return same[0]
+    with suppress(OSError):
+        return _write(_shelves()[0] / key, files, taken)
+    try:
+        return _write(_temporary_shelf() / key, files, taken)
+    except OSError as error:
+        raise InputError(f"There is no room to keep the file: {error.strerror}.") from None
