@@ -10,6 +10,8 @@ from softmax_engine.problem import Array
 
 Evaluate = Callable[[Any, Array, Array], float]
 
+ROUNDING_OF_A_COST = 1e-6  # relative; a smaller rise may be float32's noise
+
 
 def take_steps(
     evaluate: Evaluate,
@@ -36,8 +38,6 @@ def take_steps(
 class Descent:
     """A descent in progress. A rung that can do better than the Python loop overrides `run`."""
 
-    note = ""  # what users should know about how the answer was reached
-
     def __init__(
         self, evaluate: Evaluate, objective: Any, theta: Array, learning_rate: float, steps: int
     ) -> None:
@@ -46,6 +46,12 @@ class Descent:
         self.costs = np.empty(steps + 1)
         self.n_costs = 0
         self.overflowed = False
+        self.notes: list[str] = []
+
+    @property
+    def note(self) -> str:
+        """What users should know about how the answer was reached."""
+        return " ".join(filter(None, self.notes))
 
     @property
     def precision(self) -> str:
@@ -72,3 +78,28 @@ class Descent:
 
     def weights(self) -> Array:
         return self.theta
+
+
+class Float32FirstDescent(Descent):
+    """Works in float32 for as long as that gives float64's answer, and otherwise starts again."""
+
+    began_in_float32: bool
+
+    def start_again_in_float64(self) -> None:
+        """Go back to the first weights, with a gradient of zeros."""
+        raise NotImplementedError
+
+    def advance(self, at_most: int) -> None:
+        first = max(0, self.n_costs - 1)
+        super().advance(at_most)
+        if not self.began_in_float32:
+            return
+        recent = self.costs[first : self.n_costs]
+        # A cost that rises means steps that overshoot, and those magnify every earlier rounding.
+        if self.overflowed or (recent[1:] > recent[:-1] * (1 + ROUNDING_OF_A_COST)).any():
+            self.start_again_in_float64()
+            self.began_in_float32, self.overflowed, self.n_costs = False, False, 0
+            self.notes.append(
+                "Started again in float64, because these settings would magnify float32's"
+                " rounding. Both attempts are on the clock."
+            )

@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from softmax_engine.errors import InputError
 from softmax_engine.models import catalogue
+from softmax_engine.precision import SAFE_FLOAT32_LOGIT
 from softmax_engine.problem import Array, Features, Problem
 from softmax_engine.settings import DEFAULT_STEPS, SOLVERS, Training, check_choice
 from softmax_engine.training.fitting import fit
@@ -143,7 +144,7 @@ class SoftmaxRegression(ClassifierMixin, _Estimator):
             return False
         peaks = np.abs(X[:: len(X) // 64]).max(axis=0).astype(np.float64)
         largest_logit = np.sqrt(np.square(self.coef_) @ np.square(peaks)).max()
-        return bool(largest_logit < 200 * self._fitted_temperature)
+        return bool(largest_logit < SAFE_FLOAT32_LOGIT * self._fitted_temperature)
 
     def _shifted_logits(self, X: Any) -> Array:
         logits = self._scores(X)

@@ -76,11 +76,11 @@ class LinearDescent(Descent):
         features = self._space.problem.features
         self._X, self._y, self._l2 = Rows(features), problem.targets, l2
         super().__init__(self._from_data, None, self._space.theta, learning_rate, steps)
-        self.note = self._space.note
+        self.notes.append(self._space.note)
         self._quadratic: Quadratic | None = None
         if _gram_pays_off(features, steps):
             self._quadratic = self._anchor_here(_hessian(features, l2))
-            self.note = self.note or (
+            self.notes[0] = self.note or (
                 "Gains by algebra: it forms X'X once, on the clock, after which a step's time no"
                 " longer depends on the number of rows."
             )

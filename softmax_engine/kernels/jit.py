@@ -15,7 +15,11 @@ def _cache_folder() -> str:
     # Numba notices edits to a kernel's own file only, not to the helpers compiled into it,
     # so the folder is named after all of them.
     package = Path(__file__).parents[1]
-    sources = [*sorted(package.glob("kernels/*.py")), package / "descent.py"]
+    sources = [
+        *sorted(package.glob("kernels/*.py")),
+        package / "descent.py",
+        package / "precision.py",
+    ]
     digest = hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
     root = numba.config.CACHE_DIR or user_cache_path("softmax-engine", appauthor=False)
     return str(Path(root) / f"kernels-{digest[:12]}")

@@ -13,16 +13,13 @@ from softmax_engine.kernels.sparse_rows import pack_sparse_rows
 from softmax_engine.kernels.sweep import FusedSweep, group_for
 from softmax_engine.kernels.tile_packing import pack_tiles
 from softmax_engine.kernels.weights import Weights, collect_gradient, penalty, spread_weights
+from softmax_engine.precision import SAFE_FLOAT32_LOGIT, fit_float32, sample_of
 from softmax_engine.problem import Array, Problem
 
-_SAMPLED_VALUES = 50_000
 _SPARSE_BELOW = 0.06  # the share of non-zero values at which tiles catch up with sparse rows
 _BLAS_FROM_CLASSES, _BLAS_FROM_FEATURES, _BLAS_FROM_PRODUCTS = 80, 96, 10_000_000
 _ROWS_A_BLOCK = 768  # nine classes' errors for this many rows stay in the nearest cache
 _PRODUCTS_WORTH_FLOAT32 = 20_000
-# The cost's relative error is at most twice a logit's absolute error, here about 200 * 2 ** -24.
-_SAFE_FLOAT32_LOGIT = 200.0
-_FLOAT32_RANGE = (1e-15, 1e15)  # leaves room to multiply by a small error and to sum
 
 
 class Packed:
@@ -38,8 +35,7 @@ class Packed:
         self.order = np.arange(self.n_samples)
         self._density = 0.0
         if not features.is_sparse:
-            # An odd stride, so that the sample does not fall in step with alternating rows.
-            self._sample = self._values[:: self._values.size // _SAMPLED_VALUES | 1]
+            self._sample = sample_of(self._values)
             self._density = np.count_nonzero(self._sample) / self._sample.size
         self._is_sparse = self._density < _SPARSE_BELOW
         n_products = self.n_samples * problem.products_per_row
@@ -106,8 +102,7 @@ class Packed:
             n_visits = int((tiles.ends - tiles.starts).sum()) + 8 * n_tiles
             weights = self._weights(group, unit, peaks)
             self.sweep = FusedSweep(tiles, weights, shape, block_size, n_visits)
-        smallest, largest = _FLOAT32_RANGE
-        if ((peaks > largest) | (peaks > 0) & (peaks < smallest)).any():
+        if not fit_float32(peaks):
             self.use_float64()
 
     def _weights(self, group: Width, unit: float, peaks: Array) -> Weights:
@@ -119,5 +114,5 @@ class Packed:
             group=group,
             units=units,
             peaks=np.concatenate([[1.0], peaks / unit]),
-            safe_logit=_SAFE_FLOAT32_LOGIT if self.precision is np.float32 else math.inf,
+            safe_logit=SAFE_FLOAT32_LOGIT if self.precision is np.float32 else math.inf,
         )

@@ -8,16 +8,15 @@ from softmax_engine.kernels.jit import helper, kernel
 from softmax_engine.kernels.simd import LANES, aligned_zeros
 from softmax_engine.kernels.threads import claim, run_on_threads, threads_for
 from softmax_engine.kernels.tiles import Tiles
+from softmax_engine.precision import LARGEST_BYTE, guess_byte_unit
 from softmax_engine.problem import Array
-
-_LARGEST_BYTE = 255
 
 
 def pack_tiles(
     values: Array, sample: Array, order: Array, block_size: int, precision: Any
 ) -> tuple[Tiles, float, Array]:
     """The tiles, the unit in which they count, and each column's largest magnitude."""
-    unit = _guess_unit(sample)
+    unit = guess_byte_unit(sample)
     arithmetic = np.result_type(values.dtype, precision).type  # holds the values exactly
     if unit is not None:
         # Pixels / 255 are whole multiples of 1 / 255 only up to the working precision's rounding.
@@ -30,19 +29,6 @@ def pack_tiles(
         del tiles
     tiles, peaks, _ = _pack(values, order, block_size, precision, arithmetic(1), arithmetic(0))
     return tiles, 1.0, peaks
-
-
-def _guess_unit(sample: Array) -> float | None:
-    """A number of which all values might be multiples from 0 to 255. Packing checks every one."""
-    if sample.dtype.kind in "iub":
-        return 1.0
-    if sample.min() < 0 or len(np.unique(sample.ravel()[:2000])) > _LARGEST_BYTE + 1:
-        return None
-    levels = np.unique(np.append(sample, 0)).astype(np.float64)
-    if len(levels) == 1:
-        return 1.0
-    n_units = np.rint(levels[-1] / np.diff(levels).min())
-    return float(levels[-1] / n_units) if n_units <= _LARGEST_BYTE else None
 
 
 def _pack(
@@ -105,7 +91,7 @@ def _convert_row(row: Array, unit: float, tolerance: float, stored: Array, peaks
         value = number(row[j])
         peaks[j] = max(peaks[j], abs(value))
         if stored.itemsize == 1:
-            count = min(max(np.rint(value * per_unit), number(0)), number(_LARGEST_BYTE))
+            count = min(max(np.rint(value * per_unit), number(0)), number(LARGEST_BYTE))
             misfit |= not abs(count * unit - value) <= tolerance * value
             stored[j] = np.int32(count)
         else:

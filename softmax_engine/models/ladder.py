@@ -4,6 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
+from softmax_engine.gpu.availability import why_no_gpu
+
 
 def _always() -> None:
     return None
@@ -63,5 +65,13 @@ LADDER = (
         "Numba fuses the steps into one pass over the data, with vector instructions on all cores.",
         "#009E73",
         "@njit\ndef sweep(block):\n  s += w*vector",
+    ),
+    Rung(
+        "gpu",
+        "GPU",
+        "One fused kernel gives each block of rows to its own group of the GPU's many threads.",
+        "#CC79A7",
+        "@triton.jit\ndef sweep(block):\n  s += dot(x, w)",
+        why_unavailable=why_no_gpu,
     ),
 )

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from softmax_engine.descent import Descent
+from softmax_engine.descent import ROUNDING_OF_A_COST, Descent
 from softmax_engine.models.catalogue import Implementation
 from softmax_engine.problem import Array, Problem
 from softmax_engine.settings import Training
@@ -49,6 +49,8 @@ def fit(
 ) -> Fit:
     """Train from `theta` (zeros by default). The rung's preparation of the data is on the clock."""
     start = np.zeros(problem.weights_shape) if theta is None else theta
+    if watch and hasattr(implementation.code, "warm_up"):
+        implementation.code.warm_up(problem)  # compiling that Numba's listeners cannot see
     run = (_LbfgsRun if training.solver == "lbfgs" else _DescentRun)(
         implementation, problem, training, watch or Watch()
     )
@@ -108,7 +110,7 @@ class _Run:
             evaluations=evaluations + self._share_done,
             precision=precision,
             compiling_seconds=self.stopwatch.compiling_seconds,
-            note=note.strip(),
+            note=note,
         )
 
     def reached(self, step: int) -> None:
@@ -166,7 +168,7 @@ class _DescentRun(_Run):
             else:
                 batch = 1
             self.checkpoint()
-        grew = descent.overflowed or descent.costs[-1] > descent.costs[0] * (1 + 1e-6)
+        grew = descent.overflowed or descent.costs[-1] > descent.costs[0] * (1 + ROUNDING_OF_A_COST)
         return "diverged" if grew else "finished"
 
     def weights(self) -> Array:

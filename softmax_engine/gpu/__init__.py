@@ -1,0 +1,1 @@
+"""The machinery behind the `gpu` rung: Triton kernels on PyTorch's tensors."""

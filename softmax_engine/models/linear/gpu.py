@@ -1,0 +1,36 @@
+"""Linear regression on a GPU. This file is the front door; `gpu/kernels.py` holds the kernel."""
+
+import numpy as np
+
+from softmax_engine.descent import Descent
+from softmax_engine.gpu.descent import DeviceDescent
+from softmax_engine.gpu.linear import LinearData
+from softmax_engine.problem import Array, Problem
+
+
+def prepare(problem: Problem) -> tuple[LinearData, None]:
+    return LinearData(problem), None  # the targets are on the device with X
+
+
+def hypothesis(X: LinearData, theta: Array) -> Array:
+    return X.hypothesis(theta)
+
+
+def cost(X: LinearData, y: None, theta: Array, l2: float) -> float:
+    return X.evaluate(theta, l2, with_gradient=False)[0]
+
+
+def gradient(X: LinearData, y: None, theta: Array, l2: float) -> Array:
+    return cost_and_gradient(X, y, theta, l2)[1]
+
+
+def cost_and_gradient(X: LinearData, y: None, theta: Array, l2: float) -> tuple[float, Array]:
+    return X.evaluate(theta, l2, with_gradient=True)
+
+
+def descent(problem: Problem, theta: Array, learning_rate: float, steps: int, l2: float) -> Descent:
+    return DeviceDescent(LinearData(problem), theta, learning_rate, steps, l2)
+
+
+def warm_up(problem: Problem) -> None:
+    gradient(*prepare(problem), np.zeros(problem.weights_shape), 0.0)

@@ -1,0 +1,40 @@
+"""Softmax regression on a GPU. This file is the front door; `gpu/kernels.py` holds the kernel."""
+
+import numpy as np
+
+from softmax_engine.descent import Descent
+from softmax_engine.gpu.descent import DeviceDescent
+from softmax_engine.gpu.softmax import SoftmaxData
+from softmax_engine.problem import Array, Problem
+
+
+def prepare(problem: Problem) -> tuple[SoftmaxData, None]:
+    return SoftmaxData(problem), None  # the labels are on the device with X
+
+
+def probabilities(X: SoftmaxData, theta: Array, tau: float) -> Array:
+    return X.probabilities(theta, tau)
+
+
+def cost(X: SoftmaxData, y: None, theta: Array, l2: float, tau: float) -> float:
+    return X.evaluate(theta, l2, tau, with_gradient=False)[0]
+
+
+def gradient(X: SoftmaxData, y: None, theta: Array, l2: float, tau: float) -> Array:
+    return cost_and_gradient(X, y, theta, l2, tau)[1]
+
+
+def cost_and_gradient(
+    X: SoftmaxData, y: None, theta: Array, l2: float, tau: float
+) -> tuple[float, Array]:
+    return X.evaluate(theta, l2, tau, with_gradient=True)
+
+
+def descent(
+    problem: Problem, theta: Array, learning_rate: float, steps: int, l2: float, tau: float
+) -> Descent:
+    return DeviceDescent(SoftmaxData(problem), theta, learning_rate, steps, l2, tau)
+
+
+def warm_up(problem: Problem) -> None:
+    gradient(*prepare(problem), np.zeros(problem.weights_shape), 0.0, 1.0)
