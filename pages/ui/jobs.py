@@ -103,3 +103,31 @@ def live_view(
             show_before()
 
     view()
+
+
+def keep_current(
+    slot: str, show: Callable[[Any], None], task: Callable[..., Any], *arguments: Any
+) -> None:
+    """Runs a quick task whenever its arguments change. `show` gets None until there is news."""
+    job = job_in(slot)
+    if job is None or job.arguments != arguments:
+        if job:
+            WORKER.stop(job)
+        job = st.session_state[f"job:{slot}"] = WORKER.submit(task, *arguments)
+    is_running = not job.done
+
+    @st.fragment(run_every=_SECONDS_BETWEEN_REFRESHES if is_running else None)
+    def view() -> None:
+        if is_running and job.done:
+            st.rerun()
+        with st.container():
+            show(job.latest)
+        if job.error:
+            st.error(plain(job.error))
+            if st.button("Try again", key=f"{slot}-again"):
+                del st.session_state[f"job:{slot}"]
+                st.rerun()
+        elif not job.done:
+            st.caption(f"{_activity(job)}…" if not job.started else "Measuring on this machine…")
+
+    view()

@@ -9,22 +9,28 @@ from softmax_engine.explaining.line_times import Line
 
 _STYLE = """<style>
 .listing { overflow-x: auto; border: 1px solid #8884; border-radius: .5rem; padding: .4rem 0; }
-.listing table { border-collapse: collapse; width: 100%; font-size: .8rem; }
-.listing :is(td, th) { padding: 0 .4rem; text-align: right; vertical-align: top; width: 1%; }
+.listing table { border-collapse: collapse; width: 100%; font-size: .8rem; white-space: nowrap; }
+.listing :is(td, th) { padding: 0 .4rem; text-align: right; vertical-align: top; }
 .listing th { font-weight: 400; opacity: .75; }
 .listing td.code {
-  text-align: left; width: auto; white-space: pre-wrap; overflow-wrap: anywhere;
-  font-family: "Source Code Pro", monospace; padding-left: 4rem; text-indent: -3.6rem;
+  text-align: left; width: 100%; white-space: pre-wrap; overflow-wrap: anywhere;
+  font-family: "Source Code Pro", monospace; padding-left: 2.4rem; text-indent: -2rem;
 }
 .listing tbody + tbody tr:first-child td { padding-top: .9rem; }
 </style>"""
+
+
+def _narrow(text: str) -> str:
+    """Half the indentation, so that two listings fit side by side."""
+    code = text.lstrip(" ")
+    return " " * ((len(text) - len(code)) // 2) + html.escape(code) or " "
 
 
 def _row(line: Line, colour: str) -> str:
     shade = f"background: color-mix(in srgb, {colour} {60 * line.share**0.6:.0f}%, transparent)"
     share = f"{line.share:.0%}" if line.share >= 0.005 else ""
     cells = f"<td>{share}</td><td>{f'{line.hits:,}' if line.hits else ''}</td>"
-    code = f'<td class="code" title="line {line.number}">{html.escape(line.text) or " "}</td>'
+    code = f'<td class="code" title="line {line.number}">{_narrow(line.text)}</td>'
     return f'<tr style="{shade}">{cells}{code}</tr>'
 
 

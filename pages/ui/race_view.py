@@ -6,10 +6,11 @@ import numpy as np
 import streamlit as st
 
 from pages.ui.chart import chart, preload
-from pages.ui.text import plain, swatch, table
+from pages.ui.text import legend, plain, swatch, table
 from softmax_engine.datasets.dataset import Description
 from softmax_engine.datasets.shipped import mnist
 from softmax_engine.figures import race as figures
+from softmax_engine.figures.bars import bars_height
 from softmax_engine.measuring import summary
 from softmax_engine.measuring.race_result import Race
 from softmax_engine.models import catalogue
@@ -48,7 +49,7 @@ def show_race(race: Race, key: str = "race") -> None:
     if not race.results:
         return
 
-    st.html(" &emsp; ".join(swatch(rung) for rung in reversed(rungs)))
+    legend(rungs[::-1])
     by_step, by_seconds = st.columns(2)
     with by_step:
         chart(figures.cost_by_step(race), f"{key}-by-step", "Cost by step", 290)
@@ -77,6 +78,6 @@ def _show_functions(race: Race, key: str) -> None:
     for column, function in zip(st.columns(len(functions)), functions, strict=True):
         with column:
             st.markdown(f"`{function}`")
-            height = 60 + 52 * len(race.results)
+            height = bars_height(len(race.results))
             chart(figures.function_bars(race, function), f"{key}-{function}", function, height)
     st.caption(plain(figures.function_caption(race)))

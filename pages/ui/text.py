@@ -28,6 +28,11 @@ def swatch(rung: Rung) -> str:
     return f'<span style="color:{rung.colour}">■</span> {html.escape(rung.label)}'
 
 
+def legend(rungs: tuple[Rung, ...]) -> None:
+    entries = (f'<span style="white-space:nowrap">{swatch(rung)}</span>' for rung in rungs)
+    st.html(" &emsp; ".join(entries))
+
+
 def table(rows: list[dict[str, str]], rungs: tuple[Rung, ...] = ()) -> None:
     """A small table. A cell that names one of the rungs gets its colour."""
     if not rows:

@@ -76,7 +76,7 @@ def _lines_naming(function: FunctionType, name: str) -> set[int]:
         instruction.positions.lineno
         for instruction in dis.get_instructions(function)
         if instruction.argval == name
-        and instruction.opname.startswith("LOAD_")
+        and instruction.opname in ("LOAD_GLOBAL", "LOAD_METHOD", "LOAD_ATTR")
         and instruction.positions
         and instruction.positions.lineno
     }

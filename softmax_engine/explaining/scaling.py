@@ -159,7 +159,7 @@ def table(scaling: Scaling) -> list[dict[str, str]]:
 def remarks(scaling: Scaling) -> list[str]:
     overtakes = [
         f"{scaling.rung(crossing.winner).label} overtakes {scaling.rung(crossing.loser).label}"
-        f" at about {float(f'{crossing.size:.2g}'):,.0f} {scaling.axis}."
+        f" from about {math.ceil(float(f'{crossing.size:.2g}')):,} {scaling.axis}."
         for crossing in scaling.crossings()
     ]
     wrong = [f"{scaling.rung(name).label} disagreed with NumPy." for name in scaling.disagreeing]

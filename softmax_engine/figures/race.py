@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from softmax_engine.figures.bars import Bar, timing_bars
 from softmax_engine.figures.style import GREY, Figure, axis, figure, label, seconds_axis
 from softmax_engine.measuring import summary
 from softmax_engine.measuring.race_result import Race
@@ -96,40 +97,17 @@ def seconds_caption(race: Race) -> str:
 
 
 def function_bars(race: Race, function: str) -> Figure:
-    timings = summary.function_timings(race, function)
-    everything = [
-        t for f in race.model.functions for t in summary.function_timings(race, f).values()
-    ]
-    low, high = min(t.median for t in everything) / 4, max(t.quartiles[1] for t in everything) * 1.5
-    traces, captions = [], []
-    for place, (name, timing) in enumerate(timings.items()):
-        rung, speedup = race.rung(name), summary.function_speedup(race, function, name)
-        below, above = (abs(quartile - timing.median) for quartile in timing.quartiles)
-        traces.append(
-            {
-                "type": "bar",
-                "orientation": "h",
-                "name": label(rung.label),
-                "x": [timing.median],
-                "y": [place],
-                "width": 0.42,
-                "marker": {"color": rung.colour, "pattern": {"shape": "/" * timing.is_estimate}},
-                "error_x": {"array": [above], "arrayminus": [below], "color": GREY, "width": 4},
-                "hovertemplate": f"{summary.format_timing(timing)},"
-                f" spread {format_seconds(timing.spread)}",
-            }
+    bars = [
+        Bar(
+            race.rung(name).label,
+            timing,
+            race.rung(name).colour,
+            summary.function_speedup(race, function, name),
         )
-        text = f"{label(rung.label)}: <b>{summary.format_timing(timing)}</b>"
-        position = {"xref": "paper", "x": 0, "xanchor": "left", "y": place - 0.42}
-        captions.append({"text": f"{text}, {speedup}" if speedup else text} | position)
-    return figure(
-        traces,
-        xaxis=seconds_axis("", low, high, most_ticks=4),
-        yaxis={"visible": False, "range": [len(race.results) - 0.6, -0.7], "fixedrange": True},
-        annotations=[caption | {"showarrow": False} for caption in captions],
-        barmode="overlay",
-        uirevision=str(race.settings),
-    )
+        for name, timing in summary.function_timings(race, function).items()
+    ]
+    everything = [timed.timing for r in race.results.values() for timed in r.functions.values()]
+    return timing_bars(bars, len(race.results), everything)
 
 
 def function_caption(race: Race) -> str:

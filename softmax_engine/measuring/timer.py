@@ -6,6 +6,8 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
+import numpy as np
+
 from softmax_engine.training.stopwatch import Clock
 
 _SECONDS_A_SAMPLE = 0.005  # long enough that the clock's own cost and grain don't show
@@ -28,8 +30,8 @@ class Timing:
 
     @property
     def quartiles(self) -> tuple[float, float]:
-        low, _, high = statistics.quantiles(self.samples, n=4, method="inclusive")
-        return low * self.scale, high * self.scale
+        low, high = np.percentile(self.samples, [25, 75]) * self.scale
+        return float(low), float(high)
 
     @property
     def spread(self) -> float:

@@ -1,0 +1,72 @@
+"""Array basics: one operation at a time, as a loop and as a line of NumPy."""
+
+import numpy as np
+import streamlit as st
+
+from pages.ui import jobs
+from pages.ui.comparison_view import body_of, show_comparison
+from pages.ui.matrices import edit_matrix, show_matrices
+from pages.ui.text import plain
+from softmax_engine.explaining import arrays
+
+st.title("Array basics", anchor=False)
+lessons = list(arrays.LESSONS)
+lesson = st.pills(
+    "Lesson",
+    lessons,
+    default=lessons[0],
+    required=True,
+    key="lesson",
+    label_visibility="collapsed",
+    bind="query-params",
+)
+cases = arrays.LESSONS[lesson]
+name = st.segmented_control(
+    "Case",
+    list(cases),
+    default=next(iter(cases)),
+    required=True,
+    key=f"case{lessons.index(lesson)}",
+    label_visibility="collapsed",
+    bind="query-params",
+)
+case = cases[name]
+
+with st.sidebar:
+    shapes = zip("AB", case.small_shapes, (1, 10), strict=False)
+    operands = [edit_matrix(*operand) for operand in shapes]
+    size = st.select_slider(
+        "Size to time (n)",
+        (3, 10, 30, 100, 300, 1000),
+        100,
+        key="n",
+        help="Both versions are timed on random arrays with every dimension this long.",
+        bind="query-params",
+    )
+
+try:
+    result = np.asarray(case.operation(*operands))
+except ValueError as error:
+    st.code(f"C = {case.line}  # A is {operands[0].shape}, B is {operands[1].shape}")
+    st.error(plain(f"ValueError: {error}"))
+    st.markdown(plain(arrays.explain_mismatch(case.line, *case.small_shapes)))
+    st.stop()
+
+assert case.loop
+show_matrices(operands, arrays.sources(case, operands), case.line, result)
+st.caption(plain(f"{case.remark} Point at a result to see the cells behind it."))
+code_column, time_column = st.columns(2, gap="medium")
+with code_column:
+    st.markdown(f"**{arrays.LOOP}**")
+    st.code(body_of(case.loop))
+    st.markdown(f"**{arrays.NUMPY}**")
+    st.code(f"C = {case.line}")
+with time_column:
+    jobs.keep_current(
+        "arrays",
+        lambda comparison: show_comparison(comparison, 2, "array-times"),
+        arrays.time_case,
+        lesson,
+        name,
+        size,
+    )

@@ -1,0 +1,74 @@
+"""Code: the real source of two rungs, each line shaded by its share of the time."""
+
+import streamlit as st
+
+from pages.ui import jobs
+from pages.ui.controls import data_control
+from pages.ui.listing import listing
+from pages.ui.text import plain, swatch
+from softmax_engine.datasets.catalogue import describe
+from softmax_engine.explaining import source
+from softmax_engine.models import catalogue
+from softmax_engine.units import format_bytes
+
+with st.sidebar:
+    data = data_control()
+    model = catalogue.models()[describe(data).model]
+    rungs = catalogue.available_rungs(model.name)
+    function = st.radio(
+        "Function",
+        model.functions,
+        key="function",
+        help="Which of the model's three functions to look inside.",
+        bind="query-params",
+    )
+    names = tuple(
+        st.selectbox(
+            side.capitalize(),
+            list(rungs),
+            list(rungs).index(default),
+            format_func=lambda name: rungs[name].label,
+            key=side,
+            help=f"The implementation to show on the {side}.",
+            bind="query-params",
+        )
+        for side, default in (("left", "loops"), ("right", "numpy"))
+    )
+
+
+def show_rung(name: str, profile: source.RungProfile | None) -> None:
+    measured = ""
+    if profile:
+        memory = format_bytes(profile.peak_bytes)
+        measured = f"{profile.lines_run:,} Python lines run · peak memory {memory}"
+    st.html(f"<b>{swatch(rungs[name])}</b> &nbsp; <small>{measured}</small>")
+    functions = profile.functions if profile else source.unprofiled(model.name, name, function)
+    listing(functions, rungs[name].colour)
+    if profile:
+        line = profile.hottest
+        st.caption(f"{line.share:.0%} of the time goes to `{line.text.split('#')[0].strip()}`")
+    if kernels := source.hot_kernels(model.name, name):
+        with st.expander("The kernels, which run as machine code where no profiler sees lines"):
+            st.code(kernels)
+
+
+def show(profiles: source.Profiles | None) -> None:
+    shapes = profiles.shapes if profiles else {}
+    listed = " &emsp; ".join(f"`{name}` {shape or 'a number'}" for name, shape in shapes.items())
+    st.caption(listed or "&nbsp;")
+    for column, name in zip(st.columns(2), names, strict=True):
+        with column:
+            show_rung(name, profiles.rungs.get(name) if profiles else None)
+    st.caption("Tracing slows Python lines, so these shares never feed the timing bars.")
+
+
+st.title("Where the time goes", anchor=False)
+lower, higher = (rungs[name] for name in sorted(names, key=list(rungs).index))
+formula, idea = st.columns(2, vertical_alignment="center")
+formula.latex(model.formulas[function])
+idea.markdown(
+    f"**What {plain(higher.label)} adds.** {plain(higher.idea)}"
+    if lower is not higher
+    else plain(higher.idea)
+)
+jobs.keep_current("source", show, source.profile_rungs, data, function, names)
