@@ -1,0 +1,61 @@
+"""Checks, diagnoses and times the file that was named at launch, or else a worked example."""
+
+import streamlit as st
+
+from pages.ui import jobs, watched_code
+from pages.ui.check_view import show_check
+from pages.ui.race_view import show_race
+from pages.ui.text import plain
+from softmax_engine.checking.client import race_file
+from softmax_engine.checking.samples import EXAMPLE, STARTER
+
+own_file = watched_code.launched_with()
+watched = watched_code.watch(own_file or EXAMPLE)
+
+
+def show_source() -> None:
+    if not own_file:
+        st.code(EXAMPLE.read_text("utf-8"), line_numbers=True)
+
+
+st.title("Is your code right, and how fast?", anchor=False)
+if own_file:
+    remark = f"Watching {own_file}. Save it, and this page checks it again."
+else:
+    remark = "This is a worked example, checked just now."
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.markdown(
+            "To check your own file, start with `softmax-engine dashboard --code mine.py`.",
+            width="content",
+        )
+        st.download_button(
+            "Get a starter file",
+            STARTER.read_bytes(),
+            "mine.py",
+            "text/x-python",
+            on_click="ignore",
+            icon=":material/download:",
+        )
+        with st.popover("Read the example"):
+            show_source()
+
+jobs.live_view(
+    watched_code.SLOT,
+    "Check again",
+    on_start=watched.check,
+    show=lambda report: show_check(report, watched.previous),
+    show_before=show_source,
+    remark=plain(remark),
+)
+
+if watched.report and watched.report.raceable:
+    st.subheader("Race it", anchor=False)
+    jobs.live_view(
+        watched.race_slot,
+        "Join the race",
+        on_start=lambda: jobs.start(watched.race_slot, race_file, watched.path),
+        show=lambda race: show_race(race, "yours"),
+        remark="Your functions make a complete set, so they can train against our rungs.",
+    )
+if own_file:
+    watched_code.rerun_on_save(watched)

@@ -1,0 +1,172 @@
+"""Judges a file's functions together, so that each fault is laid on one of them only."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from softmax_engine.checking import examples, mistakes
+from softmax_engine.checking.calling import Caller, differs_by
+from softmax_engine.checking.cases import ORDINARY, Case
+from softmax_engine.checking.guard import Failure
+from softmax_engine.checking.judging import Judgement, judge
+from softmax_engine.checking.loading import LoadedFile
+from softmax_engine.checking.recognising import UserFunction
+from softmax_engine.checking.report import Example, Finding
+from softmax_engine.checking.stand_ins import axes_to_try, standing_in
+from softmax_engine.problem import Array
+
+# Wide enough for a cost in float32, and far narrower than any difference between penalties.
+_NUDGE, _SLOPE_TOLERANCE = 0.01, 0.01
+
+Judgements = dict[UserFunction, Judgement]
+
+
+def judge_all(
+    functions: list[UserFunction], loaded: LoadedFile, begin: Callable[[str], Failure | None]
+) -> Judgements:
+    """`begin` announces each function, and says if it brought down an earlier process."""
+    judged: Judgements = {}
+    has_halted = set()
+    for function in sorted(functions, key=lambda f: len(f.reach)):  # callees come first
+        if halt := begin(function.name):
+            path = function.callers[0].guard.path
+            symptom = f"It {halt.describe(function.name, path)}"
+            finding = Finding(function.name, symptom, line=halt.line_in(path))
+            judged[function] = Judgement(function.callers[0], findings=(finding,))
+            has_halted.add(function)
+            continue
+        faulty = {f: j for f, j in judged.items() if function.calls(f) and not j.is_right}
+        if faulty:
+            judgement = _judge_alone(function, faulty, may_call=not has_halted & {*faulty})
+        else:
+            judgement = _blame_vector_softmax(function, judge(function), judged)
+        judged[function] = _with_missing_import(judgement, loaded)
+    for function in functions:
+        if not begin(function.name) and not any(map(function.calls, has_halted)):
+            judged[function] = _against_own_cost(function, judged)
+    return {function: judged[function] for function in functions}
+
+
+def _with_right_callees(function: UserFunction, callees: Judgements) -> Judgement:
+    outcomes = []
+    for axis in axes_to_try([*callees.values()]):
+        with standing_in([*callees.values()], function.reach, axis):
+            outcomes.append(judge(function))
+    return max(outcomes, key=lambda judgement: (judgement.is_right, judgement.is_usable))
+
+
+def _judge_alone(function: UserFunction, faulty: Judgements, may_call: bool) -> Judgement:
+    alone, names = _with_right_callees(function, faulty), " and ".join(f.name for f in faulty)
+    as_written = judge(function) if may_call and not (alone.findings and alone.is_usable) else None
+    if as_written and as_written.is_right:
+        return as_written
+    is_usable = bool(as_written and as_written.is_usable)
+    if alone.is_right:
+        return replace(alone, is_usable=is_usable, excuse=f"It will be right once {names} is.")
+    # It may be written around its callee's fault, or use it in a way that a stand-in can't follow.
+    is_adapted = is_usable or (alone.failure and not (as_written and as_written.failure))
+    if not alone.is_usable and is_adapted and may_call:
+        excuse = f"It relies on {names}, which must be put right first."
+        return Judgement(alone.caller, excuse=excuse)
+    return replace(alone, is_usable=False)
+
+
+def _blame_vector_softmax(
+    function: UserFunction, judgement: Judgement, judged: Judgements
+) -> Judgement:
+    """A softmax for one vector is fine, until the file itself hands it a matrix."""
+    callees = {f: j for f, j in judged.items() if function.calls(f) and j.caller.layout.row_by_row}
+    if not judgement.findings or not callees:
+        return judgement
+    alone = _with_right_callees(function, callees)
+    if alone.findings:
+        return judgement
+    for callee in callees:
+        matrix = [caller for caller in callee.callers if not caller.layout.row_by_row]
+        on_matrix = judge(replace(callee, callers=matrix))
+        why = f"{function.name} gives it a matrix. "
+        findings = tuple(replace(f, symptom=why + f.symptom) for f in on_matrix.findings)
+        judged[callee] = replace(on_matrix, findings=findings)
+    excuse = f"It will be right once {' and '.join(f.name for f in callees)} is."
+    return replace(alone, is_usable=False, excuse=excuse)
+
+
+def _with_missing_import(judgement: Judgement, loaded: LoadedFile) -> Judgement:
+    reason = loaded.why_undefined(judgement.failure) if judgement.failure else ""
+    if not reason or not judgement.findings:
+        return judgement
+    if loaded.findings:  # already reported, and the likely reason why the name is missing
+        return Judgement(judgement.caller, excuse=f"It needs a name that is missing: {reason}.")
+    return replace(
+        judgement, findings=(replace(judgement.findings[0], cause=reason, example=None),)
+    )
+
+
+def _slope_of(cost: Caller, case: Case) -> Array:
+    """By central differences. NaN where the cost fails."""
+    slope = np.empty(case.theta.shape)
+    for index in np.ndindex(slope.shape):
+        nudge = np.zeros(slope.shape)
+        nudge[index] = _NUDGE
+        trials = [cost.try_on(replace(case, theta=case.theta + way * nudge)) for way in (1, -1)]
+        above, below = (cost.cost_in(t.results) if t.results else np.nan for t in trials)
+        slope[index] = (above - below) / (2 * _NUDGE)
+    return slope
+
+
+def _against_own_cost(function: UserFunction, judged: Judgements) -> Judgement:
+    """Cost and gradient may each follow a fair convention, yet not the same one."""
+    judgement = judged[function]
+    caller = judgement.caller
+    if not caller.gives("gradient", "step") or judgement.excuse or judgement.failure:
+        return judgement
+    partners = {
+        f: j
+        for f, j in judged.items()
+        if j.is_usable
+        and j.caller.gives("cost")
+        and (f is function or not caller.gives("cost"))
+        and _family(j.caller) == _family(caller)
+    }
+    trial = caller.try_on(caller.case(ORDINARY[0], (3, 2, 2)))
+    expected = caller.expected(trial.case, judgement.recipe)
+    if not partners or [r.size for r in trial.results] != [e.size for e in expected]:
+        return judgement
+    got = caller.gradient_in(trial.results, trial.case)
+    slopes = {f: _slope_of(j.caller, trial.case) for f, j in partners.items()}
+    if any(differs_by(got, slope) <= _SLOPE_TOLERANCE for slope in slopes.values()):
+        return judgement
+    partner, slope = next(iter(slopes.items()))
+    if not judgement.is_usable:
+        first, *others = judgement.findings
+        if "penalty" not in first.cause or mistakes.INCONSISTENT in first.cause:
+            return judgement
+        symptom = f"{first.symptom} It is inconsistent with your own {partner.name} too."
+        return replace(judgement, findings=(replace(first, symptom=symptom), *others))
+    # Whichever leaves the bias out is the one that departs from the formulas.
+    blamed = function if judgement.recipe.unpenalised is not None else partner
+    finding = Finding(
+        blamed.name,
+        f"The gradient in {function.name} is not the slope of your own {partner.name}.",
+        f"{mistakes.INCONSISTENT}: only one of them leaves the bias unpenalised"
+        if judgement.recipe.unpenalised != partners[partner].recipe.unpenalised
+        else "",
+        example=Example(
+            examples.inputs_of(caller, trial), examples.written(slope), examples.written(got)
+        ),
+    )
+    judged[blamed] = replace(judged[blamed], findings=(*judged[blamed].findings, finding))
+    return judged[function]
+
+
+def _family(caller: Caller) -> tuple[object, ...]:
+    convention = caller.convention
+    return (
+        convention.style,
+        convention.model,
+        convention.is_helper,
+        caller.takes("l2"),
+        caller.takes("tau"),
+        caller.layout.n_features,
+    )

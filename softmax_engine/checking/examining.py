@@ -1,0 +1,55 @@
+"""From a file to its verdict."""
+
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+from softmax_engine.checking import guest
+from softmax_engine.checking.blaming import Judgements, judge_all
+from softmax_engine.checking.guard import Failure, Guard, is_users
+from softmax_engine.checking.judging import Judgement
+from softmax_engine.checking.loading import LoadedFile, load_file
+from softmax_engine.checking.recognising import recognise
+from softmax_engine.checking.report import TOP_LEVEL, Finding, Report, Verdict
+
+_NOTHING_TO_CHECK = (
+    "The file has no finished function that the checker knows, such as softmax(x), cost(X, y,"
+    " theta, l2, tau), compute_probabilities, softmax_loss_naive or compute_cost."
+)
+
+
+def examine(
+    guard: Guard, halted: Failure | None, begin: Callable[[str], Failure | None]
+) -> tuple[Report, Judgements]:
+    """`halted` and `begin` tell of top-level code and functions that ended an earlier process."""
+    loaded = load_file(guard.path, guard, halted)
+    functions, notes = recognise(loaded, guard)
+    judged = judge_all(functions, loaded, begin)
+    return _report(guard.path, loaded, judged, notes), judged
+
+
+def _verdict(name: str, judgement: Judgement) -> Verdict:
+    style = judgement.caller.convention.style
+    if judgement.findings:
+        return Verdict(name, style, "wrong")
+    if judgement.excuse:
+        return Verdict(name, style, "not judged", remark=judgement.excuse)
+    return Verdict(name, style, "right", judgement.conventions)
+
+
+def _report(path: Path, loaded: LoadedFile, judged: Judgements, notes: list[str]) -> Report:
+    findings = [*loaded.findings, *(f for j in judged.values() for f in j.findings)]
+    if not findings and not any(judgement.is_right for judgement in judged.values()):
+        findings.append(Finding(TOP_LEVEL, _NOTHING_TO_CHECK))
+    files = {vars(m).get("__file__") for m in list(sys.modules.values()) if type(m) is type(sys)}
+    team = guest.find_team(judged.values())
+    return Report(
+        path.name,
+        tuple(loaded.source.split("\n")),
+        tuple(sorted(file for file in files if file and is_users(file, path))),
+        has_verdict=True,
+        verdicts=tuple(_verdict(f.name, judgement) for f, judgement in judged.items()),
+        findings=tuple(findings),
+        notes=(*loaded.notes, *notes),
+        raceable=team.model if team else None,
+    )

@@ -1,0 +1,140 @@
+"""Runs a user's file a statement at a time, so that one bad line doesn't hide its functions."""
+
+import __future__
+
+import ast
+import linecache
+import sys
+import tokenize
+from dataclasses import dataclass, field
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from softmax_engine.checking.guard import Failure, Guard
+from softmax_engine.checking.report import TOP_LEVEL, Finding
+
+_PACKAGE = "your_code"  # lets the file import its neighbours relatively, and be called numpy.py
+_DEFINITIONS = (ast.FunctionDef, ast.ClassDef, ast.Import, ast.ImportFrom)
+_IMPORTS = (ast.Import, ast.ImportFrom)
+# Course templates import these from packages that few people have.
+_STAND_INS: dict[str, Any] = {"xrange": range, "tqdm": lambda items, *_, **__: items}
+
+
+@dataclass
+class LoadedFile:
+    source: str = ""
+    namespace: dict[str, Any] = field(default_factory=dict)
+    findings: list[Finding] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    undefined: dict[str, str] = field(default_factory=dict)  # why, by name; "*" may be any name
+
+    def why_undefined(self, failure: Failure) -> str:
+        if not isinstance(failure.error, NameError):
+            return ""
+        return self.undefined.get(failure.error.name or "") or self.undefined.get("*", "")
+
+
+def load_file(path: Path, guard: Guard, halted: Failure | None) -> LoadedFile:
+    """`halted` says where an earlier process got stuck in this file's top-level code."""
+    loaded = LoadedFile(undefined={"get_ipython": "it only exists in a notebook"})
+    try:
+        with tokenize.open(path) as file:
+            loaded.source = file.read()
+        compile(loaded.source, path, "exec")
+    except (SyntaxError, ValueError, RecursionError) as error:
+        symptom = (
+            f"Python cannot read the file. {type(error).__name__}: {getattr(error, 'msg', error)}."
+        )
+        loaded.findings.append(Finding(TOP_LEVEL, symptom, line=getattr(error, "lineno", None)))
+        return loaded
+    # Listings must show the text that ran, even if the file is saved again meanwhile.
+    linecache.cache[str(path)] = (
+        0,
+        None,
+        [f"{line}\n" for line in loaded.source.split("\n")],
+        str(path),
+    )
+    loaded.namespace = vars(_new_module(path))
+    sys.path.insert(0, str(path.parent))
+    _run_statements(path, guard, halted, loaded)
+    # From here on, a neighbour called profile.py must not shadow what the checker imports.
+    sys.path.sort(key=lambda folder: folder == str(path.parent))
+    return loaded
+
+
+def _new_module(path: Path) -> ModuleType:
+    package, module = ModuleType(_PACKAGE), ModuleType(f"{_PACKAGE}.{path.stem}")
+    package.__path__, module.__package__, module.__file__ = [str(path.parent)], _PACKAGE, str(path)
+    sys.modules.update({package.__name__: package, module.__name__: module})
+    sys.argv = [str(path)]
+    outermost = next(folder for folder in path.parents if not (folder / "__init__.py").exists())
+    sys.path.append(str(outermost))
+    return module
+
+
+def _run_statements(path: Path, guard: Guard, halted: Failure | None, loaded: LoadedFile) -> None:
+    stuck_at = None
+    if halted:
+        loaded.findings.append(_top_level_finding(halted, path))
+        stuck_at = next((p.line for p in halted.stack if p.file == str(path)), 0)
+    flags = compile(loaded.source, path, "exec").co_flags & __future__.annotations.compiler_flag
+    has_failed = False
+    for statement in ast.parse(loaded.source).body:
+        first, last = statement.lineno, statement.end_lineno or statement.lineno
+        has_failed |= stuck_at is not None and last >= stuck_at
+        is_stuck = stuck_at is not None and first <= stuck_at <= last
+        if is_stuck or (has_failed and not _only_defines(statement)):
+            _skip(statement, f"line {first} was not run", loaded)
+            continue
+        code = compile(ast.Module([statement], []), path, "exec", flags)
+        failure = guard.run(exec, code, loaded.namespace).failure
+        if failure is None:
+            continue
+        if isinstance(failure.error, ModuleNotFoundError) and isinstance(statement, _IMPORTS):
+            reason = f"line {first} needs the module {failure.error.name}, which is not installed"
+            loaded.notes.append(f"{reason[0].upper()}{reason[1:]}. The check went on without it.")
+            _import_the_rest(statement, path, guard, loaded)
+            _skip(statement, reason, loaded)
+        elif reason := loaded.why_undefined(failure):
+            _skip(statement, reason, loaded)
+        else:
+            loaded.findings.append(_top_level_finding(failure, path))
+            _skip(statement, f"line {first} failed", loaded)
+            has_failed = True
+
+
+def _import_the_rest(statement: ast.stmt, path: Path, guard: Guard, loaded: LoadedFile) -> None:
+    """In `import matplotlib, numpy` the one is no reason to go without the other."""
+    for alias in statement.names[1:] if isinstance(statement, ast.Import) else ():
+        single = ast.Module([ast.copy_location(ast.Import([alias]), statement)], [])
+        guard.run(exec, compile(single, path, "exec"), loaded.namespace)
+
+
+def _only_defines(statement: ast.stmt) -> bool:
+    if isinstance(statement, ast.Assign | ast.AnnAssign):
+        return not any(
+            isinstance(node, ast.Call | ast.comprehension) for node in ast.walk(statement)
+        )
+    return isinstance(statement, _DEFINITIONS)
+
+
+def _skip(statement: ast.stmt, reason: str, loaded: LoadedFile) -> None:
+    for node in ast.walk(statement):
+        if isinstance(node, ast.alias):
+            name = node.asname or node.name.partition(".")[0]
+        elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
+            name = node.id
+        elif isinstance(node, ast.FunctionDef):
+            name = node.name
+        else:
+            continue
+        loaded.undefined[name] = reason
+        if name in _STAND_INS:
+            loaded.namespace.setdefault(name, _STAND_INS[name])
+
+
+def _top_level_finding(failure: Failure, path: Path) -> Finding:
+    advice = 'Code that only a direct run needs belongs under if __name__ == "__main__".'
+    symptom = f"The top-level code {failure.describe(TOP_LEVEL, path)} {advice}"
+    return Finding(TOP_LEVEL, symptom, line=failure.line_in(path))

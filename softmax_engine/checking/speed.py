@@ -1,0 +1,69 @@
+"""Times a user's function at growing sizes, then line by line."""
+
+from dataclasses import replace
+
+from threadpoolctl import threadpool_limits
+
+from softmax_engine.checking.calling import Caller, Trial
+from softmax_engine.checking.cases import Case
+from softmax_engine.checking.guard import Outcome
+from softmax_engine.checking.judging import Judgement
+from softmax_engine.checking.recognising import UserFunction
+from softmax_engine.checking.report import Speed, Workload
+from softmax_engine.checking.workloads import COURSES, problem_for
+from softmax_engine.explaining import growth
+from softmax_engine.explaining.line_times import time_lines
+from softmax_engine.measuring.functions import trial_weights
+from softmax_engine.measuring.timer import time_call
+from softmax_engine.models import catalogue
+from softmax_engine.settings import Training
+
+_SECONDS_A_SIZE, _SLOWEST_CALL = 0.02, 0.12
+_SLOWEST_TRACED_CALL = 0.03  # tracing slows a loop about tenfold
+_TOLERANCE = 1e-3  # float32 sums over thousands of rows
+
+
+def workload_of(caller: Caller) -> Workload:
+    model = caller.convention.model
+    function = catalogue.models()[model].functions[0]
+    if caller.takes("scores"):
+        function = "softmax"
+    elif caller.gives("gradient", "step"):
+        function = "gradient"
+    elif caller.gives("cost"):
+        function = "cost"
+    return Workload(model, function, caller.layout.n_features)
+
+
+def _real_case(caller: Caller, rows: int) -> Case:
+    problem, training = problem_for(workload_of(caller), rows), Training()
+    X, theta = problem.features.with_ones(), trial_weights(problem, training)
+    # A small rate, because a step that works in place moves on with every timed call.
+    return caller.restricted(Case(X, problem.targets, theta, training.l2, alpha=0.01))
+
+
+def measure(function: UserFunction, judgement: Judgement) -> Speed:
+    """Raises whatever the user's function raises."""
+    caller, workload = judgement.caller, workload_of(judgement.caller)
+    course, points, calls = COURSES[workload.model], {}, {}
+    # BLAS takes on more threads as products grow, which would hide how the work itself grows.
+    with threadpool_limits(1, "blas"):
+        for rows in course.sizes:
+            case = _real_case(caller, rows)
+            call = caller.bind(caller.arguments(replace(case, theta=case.theta.copy())))
+            trial = Trial(case, Outcome(), caller.results_in(call()))
+            if not caller.agrees(trial, judgement.recipe, _TOLERANCE):
+                remark = f"It is wrong on {rows:,} rows of real data, though right on small inputs."
+                return Speed(function.name, workload, remark=remark, is_wrong=True)
+            points[rows] = min(time_call(call, _SECONDS_A_SIZE).samples)
+            if rows <= course.rows:
+                calls[rows] = call
+            if points[rows] > _SLOWEST_CALL and len(points) > 2:
+                break
+    nearest = max(calls)
+    scale = (growth.estimate_at(points, course.rows) or points[nearest]) / points[nearest]
+    timing = replace(time_call(calls[nearest]), scale=scale)
+    traced = max((r for r in calls if points[r] < _SLOWEST_TRACED_CALL), default=min(calls))
+    lines = time_lines(calls[traced], function.reach, 0.1)
+    remark = "It is handed its probabilities, which the rungs compute." * caller.takes("probs")
+    return Speed(function.name, workload, points, timing, lines, remark)

@@ -1,0 +1,155 @@
+"""A check in words and numbers, the same on the page and in the terminal."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+from softmax_engine.checking.report import TOP_LEVEL, Example, Finding, Report, Speed, Workload
+from softmax_engine.checking.workloads import COURSES
+from softmax_engine.datasets.catalogue import describe
+from softmax_engine.explaining import growth
+from softmax_engine.explaining.line_times import Line
+from softmax_engine.measuring.summary import format_timing
+from softmax_engine.measuring.timer import Timing
+from softmax_engine.models import catalogue
+from softmax_engine.models.ladder import Rung
+from softmax_engine.units import format_ratio, format_seconds
+
+YOUR_COLOUR = "#7B68C9"  # no rung's
+_ABOVE_LINEAR, _QUADRATIC = 1.2, 1.5  # linear work still dilutes it at these sizes
+_CLEAR_GAIN, _WORTH_A_REWRITE = 1.4, 2.0
+
+
+@dataclass(frozen=True)
+class Entrant:
+    rung: Rung  # for a user's function, one made up to give it a name and a colour
+    timing: Timing
+
+
+def headline(report: Report) -> str:
+    if not report.has_verdict:
+        return f"Checking {report.file}…" if report.activity else "Stopped before a verdict."
+    wrong = [verdict.function for verdict in report.verdicts if verdict.status == "wrong"]
+    right = [verdict.function for verdict in report.verdicts if verdict.status == "right"]
+    if wrong:
+        names = " and ".join(wrong) if len(wrong) < 3 else f"{len(wrong)} functions"
+        return f"{names} {'is' if len(wrong) == 1 else 'are'} wrong."
+    if not right:
+        return f"{report.file} could not be checked."
+    n_right, n_all = len(right), len(report.verdicts)
+    subjects = {1: f"{right[0]} is", 2: " and ".join(right) + " are"}
+    count = f"All {n_right}" if n_right == n_all else f"{n_right} of {n_all}"
+    ending = ", but the file has a fault." if report.findings else "."
+    return f"{subjects.get(n_right, f'{count} functions are')} right{ending}"
+
+
+def subject(finding: Finding, report: Report) -> str:
+    return report.file if finding.function == TOP_LEVEL else finding.function
+
+
+def example_lines(example: Example) -> list[str]:
+    inputs = [f"{name} = {value}" for name, value in example.inputs.items()]
+    return [*inputs, f"expected: {example.expected}", f"got:      {example.got}"]
+
+
+def rung_entrants(report: Report, workload: Workload) -> list[Entrant]:
+    rungs = catalogue.rungs(workload.model)
+    times = (time for time in report.rung_times if time.workload == workload)
+    return [Entrant(rungs[time.rung], time.timing) for time in times]
+
+
+def entrants(report: Report, workload: Workload) -> list[Entrant]:
+    """The user's versions among our rungs, the slowest first."""
+    yours = [
+        Entrant(Rung(speed.function, f"Your {speed.function}", "", YOUR_COLOUR), speed.timing)
+        for speed in report.speeds
+        if speed.workload == workload and speed.timing
+    ]
+    return sorted(yours + rung_entrants(report, workload), key=lambda e: -e.timing.median)
+
+
+def describe_workload(workload: Workload) -> str:
+    course = COURSES[workload.model]
+    data = describe(course.data).label + ", one feature" * (workload.n_features == 1)
+    return f"One call of {workload.function} on {course.rows:,} rows of {data}"
+
+
+def _ratio(slow: Timing, fast: Timing) -> str:
+    return format_ratio(slow.median / fast.median, slow.is_estimate or fast.is_estimate)
+
+
+def next_step(report: Report, speed: Speed) -> Entrant | None:
+    """The lowest rung that is clearly faster."""
+    to_beat = speed.timing.median / _WORTH_A_REWRITE if speed.timing else 0
+    rungs = rung_entrants(report, speed.workload)
+    return next((entrant for entrant in rungs if entrant.timing.median < to_beat), None)
+
+
+def standing(report: Report, speed: Speed) -> str:
+    if speed.timing is None:
+        return f"{speed.function} was not timed. {speed.remark}"
+    text = f"{speed.function} takes {format_timing(speed.timing)}."
+    if step := next_step(report, speed):
+        text += f" The next step is {step.rung.label}, {_ratio(speed.timing, step.timing)} faster."
+    elif rung_entrants(report, speed.workload):
+        text += " None of our rungs is clearly faster."
+    return f"{text} {speed.remark}".strip()
+
+
+def is_superlinear(speed: Speed) -> bool:
+    """Both of the last two doublings must show it, since a cache or noise makes a single jump."""
+    last_steps = pairwise(sorted(speed.points.items())[-3:])
+    is_steady = all((growth.exponent(dict(ends)) or 0) > _ABOVE_LINEAR for ends in last_steps)
+    return is_steady and (growth.exponent(speed.points) or 0) > _QUADRATIC
+
+
+def describe_growth(speed: Speed) -> str:
+    power = growth.exponent(speed.points)
+    if power is None:
+        return ""
+    text = f"Its time grows with the rows to the power {power:.1f}"
+    if is_superlinear(speed):
+        return (
+            f"{text}: it is accidentally quadratic. Look for an n-by-n array, or for work on all"
+            " the rows inside a loop over the rows."
+        )
+    return f"{text}; the job itself needs 1."
+
+
+def full_fit_seconds(speed: Speed) -> float | None:
+    """For one call a step, on all the rows."""
+    course = COURSES[speed.workload.model]
+    full, part = (growth.estimate_at(speed.points, n) for n in (course.full_rows, course.rows))
+    if not (speed.timing and full and part):
+        return None
+    return speed.timing.median * full / part * course.full_steps
+
+
+def describe_full_fit(speed: Speed) -> str:
+    course, seconds = COURSES[speed.workload.model], full_fit_seconds(speed)
+    if seconds is None:
+        return ""
+    fit = f"{course.full_steps:,} steps on {course.full_rows:,} rows"
+    return f"In a full fit ({fit}) it would take {format_seconds(seconds, estimate=True)}."
+
+
+def slowest_lines(speed: Speed, at_most: int = 3) -> list[Line]:
+    lines = [line for function in speed.lines for line in function if line.share >= 0.05]
+    return sorted(lines, key=lambda line: -line.share)[:at_most]
+
+
+def gains(before: Report, after: Report) -> list[str]:
+    """What a save has changed."""
+    was = {verdict.function: verdict.status for verdict in before.verdicts}
+    changes = [
+        f"{v.function} is now {v.status}"
+        for v in after.verdicts
+        if {was.get(v.function), v.status} == {"right", "wrong"}
+    ]
+    earlier = {(speed.function, speed.workload): speed.timing for speed in before.speeds}
+    for speed in after.speeds:
+        old, new = earlier.get((speed.function, speed.workload)), speed.timing
+        if old and new and old.quartiles[0] > _CLEAR_GAIN * new.quartiles[1]:
+            changes.append(f"{speed.function} is {_ratio(old, new)} faster")
+        elif old and new and new.quartiles[0] > _CLEAR_GAIN * old.quartiles[1]:
+            changes.append(f"{speed.function} is {_ratio(new, old)} slower")
+    return changes

@@ -1,0 +1,81 @@
+import ast
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from softmax_engine.checking import cases, recognising
+from softmax_engine.checking.conventions import CONVENTIONS, Convention
+from softmax_engine.checking.formulas import Recipe, quantities
+from softmax_engine.checking.samples import EXAMPLE, STARTER
+from softmax_engine.models import catalogue
+from tests.checking.corpus import examine_here
+
+PROBES = [*cases.ORDINARY, cases.HIGH, cases.UNEVEN, cases.CERTAIN, cases.PIXELS]
+
+
+@given(st.sampled_from(PROBES), st.sampled_from(cases.SMALL_SIZES), st.booleans())
+def test_the_formulas_are_the_reference_rungs(probe, size, is_linear):
+    model = "linear" if is_linear and probe in cases.ORDINARY else "softmax"
+    case, code = probe.case(model, size), catalogue.load(model, "numpy").code
+    settings = (case.l2,) if model == "linear" else (case.l2, case.tau)
+    cost, gradient = code.cost_and_gradient(case.X.astype(float), case.y, case.theta, *settings)
+    ours = quantities(case, Recipe())
+    np.testing.assert_allclose(ours["cost"], cost, rtol=1e-10, atol=1e-12)
+    np.testing.assert_allclose(ours["gradient"], gradient, rtol=1e-10, atol=1e-12)
+
+
+@pytest.mark.parametrize("model", ["softmax", "linear"])
+@pytest.mark.parametrize("rung", ["loops", "partial", "numpy"])
+def test_our_teaching_rungs_pass(model, rung, tmp_path):
+    report = examine_here(catalogue.source_path(model, rung).read_text("utf-8"), tmp_path)
+    right = {verdict.function for verdict in report.verdicts if verdict.status == "right"}
+    assert report.ok
+    assert right > set(catalogue.models()[model].functions)
+    assert report.raceable == model
+
+
+def test_a_fault_three_calls_deep_is_blamed_there_alone(tmp_path):
+    source = catalogue.source_path("softmax", "loops").read_text("utf-8")
+    report = examine_here(source.replace("score / tau", "score"), tmp_path)
+    assert [finding.function for finding in report.findings] == ["log_probabilities"]
+    assert report.raceable is None
+
+
+def test_the_starter_is_right_and_the_example_reproduces_its_fault(tmp_path):
+    assert examine_here(STARTER.read_text("utf-8"), tmp_path).ok
+    (finding,) = examine_here(EXAMPLE.read_text("utf-8"), tmp_path).findings
+    from softmax_engine.checking.samples import example
+
+    inputs = {
+        name: np.array(ast.literal_eval(text)) for name, text in finding.example.inputs.items()
+    }
+    assert len(inputs["X"]) == 1
+    reference = catalogue.load("softmax", "numpy").code
+    for code, shown in ((example, finding.example.got), (reference, finding.example.expected)):
+        np.testing.assert_allclose(code.gradient(**inputs), ast.literal_eval(shown), rtol=1e-5)
+
+
+def test_a_new_convention_is_one_row(tmp_path, monkeypatch):
+    source = "def mse_slope(w, data, labels):\n    return data.T @ (data @ w - labels) / len(data)"
+    assert "no finished function" in examine_here(source, tmp_path).findings[0].message
+    row = Convention("A new course", "linear", "mse_slope", "theta X y", "gradient")
+    monkeypatch.setattr(recognising, "CONVENTIONS", (*CONVENTIONS, row))
+    assert examine_here(source, tmp_path).ok
+    assert "1/n" in examine_here(source.replace(" / len(data)", ""), tmp_path).findings[0].cause
+
+
+@pytest.mark.parametrize(
+    ("body", "words"),
+    [
+        ("raise NotImplementedError", "not written yet"),
+        ("z = X @ w + b; return np.mean(np.logaddexp(0, z) - y * z)", "logistic"),
+    ],
+)
+def test_what_cannot_be_judged_is_not_called_wrong(body, words, tmp_path):
+    source = f"import numpy as np\ndef compute_cost(X, y, w, b):\n    {body}\n"
+    report = examine_here(source + "def hypothesis(X, theta):\n    return X @ theta\n", tmp_path)
+    assert report.ok
+    assert report.verdicts[0].status == "not judged"
+    assert words in report.verdicts[0].remark
