@@ -1,0 +1,17 @@
+"""Draw a digit, and see what two softmax models make of it."""
+
+import streamlit as st
+
+from pages.ui.board import board, upload_control
+from pages.ui.contenders import best_contender, rival_control, warm_up
+
+st.title("Draw a digit", anchor=False)
+top = st.container()
+upload, choice = st.columns([1, 2])
+with upload:
+    upload_control()
+with choice:
+    rival = rival_control()
+with top:
+    board(best_contender(), rival)
+warm_up()

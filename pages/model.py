@@ -1,0 +1,24 @@
+"""What a softmax run learned, where it goes wrong, and which settings would suit it better."""
+
+import streamlit as st
+
+from pages.ui import jobs
+from pages.ui.model_view import show_inspection
+from pages.ui.run_picker import pick_run
+from pages.ui.sweep_view import sweep_view
+from softmax_engine.inspecting.inspection import Inspection, can_inspect, inspect_run
+
+st.title("What the model learned", anchor=False)
+race = pick_run("model", can_inspect)
+
+
+def show(inspection: Inspection | None) -> None:
+    if inspection is None:
+        st.skeleton(height=260)
+        return
+    show_inspection(inspection, is_example=race is None)
+    if inspection.mistakes:  # so its data is still here
+        sweep_view(inspection.race.settings, inspection.race.n_samples)
+
+
+jobs.keep_current("inspection", show, inspect_run, race)

@@ -1,0 +1,1 @@
+"""What a trained classifier has learned, where it goes wrong, and which settings suit it."""
