@@ -60,7 +60,9 @@ class Watch:
         return any(_stamp(path) != stamp for path, stamp in self.stamps.items())
 
     def check_new_save(self) -> None:
-        if self.report and self.report.verdicts:
+        is_complete = self.report is not None and self.report.share_done == 1
+        # A save that came too soon to be timed would be a poor thing to compare with.
+        if self.report and self.report.verdicts and (is_complete or not self.previous):
             self.previous = self.report
         if race := jobs.job_in(self.race_slot):
             WORKER.stop(race)

@@ -45,7 +45,26 @@ def judge_all(
     for function in functions:
         if not begin(function.name) and not any(map(function.calls, has_halted)):
             judged[function] = _against_own_cost(function, judged)
+    kept = [function for function in functions if not _is_private_affair(function, judged)]
+    if len(kept) < len(functions) and not has_halted:
+        return judge_all(kept, loaded, begin)
     return {function: judged[function] for function in functions}
+
+
+def _is_private_affair(function: UserFunction, judged: Judgements) -> bool:
+    """A helper may follow its own conventions, as long as that does its callers no harm."""
+    convention = judged[function].caller.convention
+    callers = [judgement for other, judgement in judged.items() if other.calls(function)]
+    is_helper = (
+        convention.is_helper
+        or function.name.startswith("_")
+        or all(judgement.caller.convention.style != convention.style for judgement in callers)
+    )
+    is_harmless = bool(callers) and not any(judgement.is_let_down for judgement in callers)
+    # One caller that is right with such different answers shows that they are meant.
+    if convention.is_helper and not judged[function].is_usable:
+        is_harmless |= any(judgement.is_right for judgement in callers)
+    return is_helper and is_harmless and not judged[function].is_right
 
 
 def _with_right_callees(function: UserFunction, callees: Judgements) -> Judgement:
@@ -63,7 +82,8 @@ def _judge_alone(function: UserFunction, faulty: Judgements, may_call: bool) -> 
         return as_written
     is_usable = bool(as_written and as_written.is_usable)
     if alone.is_right:
-        return replace(alone, is_usable=is_usable, excuse=f"It will be right once {names} is.")
+        excuse = f"It will be right once {names} is put right."
+        return replace(alone, is_usable=is_usable, excuse=excuse, is_let_down=True)
     # It may be written around its callee's fault, or use it in a way that a stand-in can't follow.
     is_adapted = is_usable or (alone.failure and not (as_written and as_written.failure))
     if not alone.is_usable and is_adapted and may_call:
@@ -88,8 +108,8 @@ def _blame_vector_softmax(
         why = f"{function.name} gives it a matrix. "
         findings = tuple(replace(f, symptom=why + f.symptom) for f in on_matrix.findings)
         judged[callee] = replace(on_matrix, findings=findings)
-    excuse = f"It will be right once {' and '.join(f.name for f in callees)} is."
-    return replace(alone, is_usable=False, excuse=excuse)
+    excuse = f"It will be right once {' and '.join(f.name for f in callees)} is put right."
+    return replace(alone, is_usable=False, excuse=excuse, is_let_down=True)
 
 
 def _with_missing_import(judgement: Judgement, loaded: LoadedFile) -> Judgement:

@@ -90,8 +90,8 @@ class Caller:
             results = self.results_in(outcome.value)
         except (TypeError, ValueError):
             shown = type(outcome.value).__name__ if outcome.value is not None else "None"
-            wanted = self.returns[0] if len(self.returns) == 1 else f"({', '.join(self.returns)})"
-            failure = Failure(f"returns {shown} where numbers are expected: {wanted}")
+            wanted = "numbers" if len(self.returns) == 1 else f"({', '.join(self.returns)})"
+            failure = Failure(f"should return {wanted}, but returns {shown}")
             return Trial(case, replace(outcome, failure=failure), [])
         changed = {n: v for n, v in arguments.items() if not np.array_equal(v, before[n])}
         return Trial(case, outcome, results, changed)

@@ -10,7 +10,11 @@ from softmax_engine.checking.cases import Case
 from softmax_engine.checking.formulas import PENALTIES, Departure, Recipe, quantities
 from softmax_engine.problem import Array
 
-VERSION_SUFFIX = r"(v?\d+|naive|loops?|vec|vectori[sz]ed|fast|slow|numpy|np|matrix|multi|stable)*"
+# What may stand around a known name, once its underscores are gone.
+NAME_PATTERN = (
+    r"(stable|safe|my)?{}"
+    r"(v?\d+|naive|loops?|vec|vectori[sz]ed|fast|slow|numpy|np|matrix|multi|stable|rows|columns)*"
+)
 
 
 @dataclass(frozen=True)

@@ -24,6 +24,7 @@ class Judgement:
     is_usable: bool = False  # right on ordinary input, so worth timing
     failure: Failure | None = None  # on ordinary input
     excuse: str = ""  # why it was not judged
+    is_let_down: bool = False  # it would be right if the functions that it calls were
 
     @property
     def is_right(self) -> bool:

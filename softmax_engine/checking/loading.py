@@ -11,6 +11,8 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+import numpy as np
+
 from softmax_engine.checking.guard import Failure, Guard
 from softmax_engine.checking.report import TOP_LEVEL, Finding
 
@@ -57,7 +59,8 @@ def load_file(path: Path, guard: Guard, halted: Failure | None) -> LoadedFile:
     )
     loaded.namespace = vars(_new_module(path))
     sys.path.insert(0, str(path.parent))
-    _run_statements(path, guard, halted, loaded)
+    with np.errstate():  # a file that asks NumPy to raise would trip over harmless underflow
+        _run_statements(path, guard, halted, loaded)
     # From here on, a neighbour called profile.py must not shadow what the checker imports.
     sys.path.sort(key=lambda folder: folder == str(path.parent))
     return loaded

@@ -10,7 +10,7 @@ from types import CodeType, FunctionType
 from typing import Any
 
 from softmax_engine.checking.calling import Caller
-from softmax_engine.checking.conventions import CONVENTIONS, PARAMETERS, VERSION_SUFFIX, Convention
+from softmax_engine.checking.conventions import CONVENTIONS, NAME_PATTERN, PARAMETERS, Convention
 from softmax_engine.checking.guard import Guard, is_users
 from softmax_engine.checking.loading import LoadedFile
 
@@ -105,7 +105,7 @@ def recognise(loaded: LoadedFile, guard: Guard) -> tuple[list[UserFunction], lis
         named = [
             c
             for c in CONVENTIONS
-            if re.fullmatch(_squashed(c.name) + VERSION_SUFFIX, _squashed(name))
+            if re.fullmatch(NAME_PATTERN.format(_squashed(c.name)), _squashed(name))
         ]
         function = _users_function(value, guard) if named else None
         if function is None:

@@ -104,8 +104,8 @@ def _edits(node: ast.AST, definition: ast.FunctionDef) -> Iterator[Edit]:
 def _definition(function: FunctionType) -> ast.FunctionDef | None:
     source = "".join(linecache.getlines(function.__code__.co_filename))
     named = (n for n in ast.parse(source).body if isinstance(n, ast.FunctionDef))
-    first = function.__code__.co_firstlineno
-    return next((n for n in named if (n.decorator_list or [n])[0].lineno == first), None)
+    by_line = {n.decorator_list[0].lineno if n.decorator_list else n.lineno: n for n in named}
+    return by_line.get(function.__code__.co_firstlineno)
 
 
 def _compiled(definition: ast.FunctionDef, old: ast.AST, new: ast.AST, file: str) -> CodeType:

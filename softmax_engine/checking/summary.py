@@ -112,7 +112,9 @@ def describe_growth(speed: Speed) -> str:
             f"{text}: it is accidentally quadratic. Look for an n-by-n array, or for work on all"
             " the rows inside a loop over the rows."
         )
-    return f"{text}; the job itself needs 1."
+    if power > _ABOVE_LINEAR:
+        return f"{text}. The job needs 1, and data that outgrows the caches adds a little."
+    return f"{text}, which is no more than the job needs."
 
 
 def full_fit_seconds(speed: Speed) -> float | None:
@@ -121,6 +123,8 @@ def full_fit_seconds(speed: Speed) -> float | None:
     full, part = (growth.estimate_at(speed.points, n) for n in (course.full_rows, course.rows))
     if not (speed.timing and full and part):
         return None
+    if not is_superlinear(speed):  # a step up at a cache's edge does not go on for ever
+        full = speed.points[max(speed.points)] * course.full_rows / max(speed.points)
     return speed.timing.median * full / part * course.full_steps
 
 

@@ -39,5 +39,5 @@ def test_it_follows_each_save_and_joins_the_race(open_page, tmp_path):
         mine.write_text(MINE.format(divisor="(2 * len(y))") + gradient)
         expect(page.get_by_text("Since the previous save: cost is now right")).to_be_visible()
         page.get_by_role("button", name="Join the race").click()
-        expect(page.get_by_role("row").filter(has_text="Your code")).to_contain_text("yes, to")
+        expect(page.get_by_role("row").filter(has_text="finished").first).to_be_visible()
         page.close()

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from softmax_engine.checking import cases, recognising
 from softmax_engine.checking.conventions import CONVENTIONS, Convention
 from softmax_engine.checking.formulas import Recipe, quantities
-from softmax_engine.checking.samples import EXAMPLE, STARTER
+from softmax_engine.checking.samples import EXAMPLE, STARTER, example
 from softmax_engine.models import catalogue
 from tests.checking.corpus import examine_here
 
@@ -46,8 +46,6 @@ def test_a_fault_three_calls_deep_is_blamed_there_alone(tmp_path):
 def test_the_starter_is_right_and_the_example_reproduces_its_fault(tmp_path):
     assert examine_here(STARTER.read_text("utf-8"), tmp_path).ok
     (finding,) = examine_here(EXAMPLE.read_text("utf-8"), tmp_path).findings
-    from softmax_engine.checking.samples import example
-
     inputs = {
         name: np.array(ast.literal_eval(text)) for name, text in finding.example.inputs.items()
     }

@@ -1,3 +1,4 @@
+import io
 import json
 import subprocess
 import sys
@@ -9,6 +10,7 @@ from softmax_engine.checking import guest, summary
 from softmax_engine.checking.client import check_file
 from softmax_engine.checking.examining import examine
 from softmax_engine.checking.guard import Guard
+from softmax_engine.checking.messages import News, receive, send
 from softmax_engine.checking.report import Report, RungTime, Speed, Verdict, Workload
 from softmax_engine.checking.samples import EXAMPLE
 from softmax_engine.measuring.timer import Timing
@@ -64,12 +66,34 @@ def test_a_full_fit_is_150_calls_on_all_of_mnist():
     assert summary.full_fit_seconds(speed) == pytest.approx(60 * 150)
 
 
-@pytest.mark.parametrize("name", ["own_softmax", "mit", "mit_with_probs", "cs231n", "ng_new"])
-def test_each_convention_races_in_our_terms(name, tmp_path, monkeypatch):
+@pytest.fixture
+def team_of(tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "path", [*sys.path])
     monkeypatch.setattr(sys, "argv", [])
-    (tmp_path / "mine.py").write_text(SOURCES[name])
-    team = guest.find_team(examine(Guard(tmp_path / "mine.py"), None, lambda _: None)[1].values())
+
+    def find(name):
+        (tmp_path / "mine.py").write_text(SOURCES[name])
+        _, judged = examine(Guard(tmp_path / "mine.py"), None, lambda _: None)
+        return guest.find_team(judged.values())
+
+    return find
+
+
+def test_a_guest_is_credited_only_with_its_own_functions(team_of, monkeypatch):
+    monkeypatch.setattr(guest, "_BUDGET", 0.1)
+    monkeypatch.setattr(catalogue, "available_rungs", lambda model: ["numpy"])
+    races, pipe = [], io.BytesIO()
+    guest.race(team_of("ng_new"), races.append)
+    send(pipe, News(race=races[-1]))
+    result = receive(io.BytesIO(pipe.getvalue()), News).race.results[guest.NAME]
+    assert result.agrees
+    assert set(result.functions) == {"cost", "gradient"}
+    np.testing.assert_array_equal(result.fit.costs, races[-1].results[guest.NAME].fit.costs)
+
+
+@pytest.mark.parametrize("name", ["own_softmax", "mit", "mit_with_probs", "cs231n", "ng_new"])
+def test_each_convention_races_in_our_terms(name, team_of):
+    team = team_of(name)
     random = np.random.default_rng(0)
     X, y = np.c_[np.ones(9), random.normal(size=(9, 3))], random.integers(3, size=9)
     arguments = (X, y, random.normal(size=4), 0.0)

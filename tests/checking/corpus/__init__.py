@@ -13,6 +13,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from unittest import mock
 
+import numpy as np
+
 from softmax_engine.checking.examining import examine
 from softmax_engine.checking.guard import Guard
 from softmax_engine.checking.report import Report
@@ -55,5 +57,9 @@ def examine_here(source: str, folder: Path) -> Report:
     """Skips the disposable process, whose start would take most of the time on so many files."""
     path = folder / "mine.py"
     path.write_text(source, "utf-8")
-    with mock.patch.multiple(sys, path=[*sys.path], argv=[]), redirect_stdout(io.StringIO()):
+    with (
+        mock.patch.multiple(sys, path=[*sys.path], argv=[]),
+        redirect_stdout(io.StringIO()),
+        np.printoptions(),
+    ):
         return examine(Guard(path), None, lambda name: None)[0]
