@@ -4,11 +4,13 @@ import streamlit as st
 
 from pages.ui import jobs
 from pages.ui.model_view import show_inspection
+from pages.ui.race_watch import refresh_when_race_ends
 from pages.ui.run_picker import pick_run
 from pages.ui.sweep_view import sweep_view
 from softmax_engine.inspecting.inspection import Inspection, can_inspect, inspect_run
 
 st.title("What the model learned", anchor=False)
+refresh_when_race_ends()
 race = pick_run("model", can_inspect)
 
 

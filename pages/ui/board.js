@@ -156,6 +156,7 @@ class Board {
     if (data.preview && data.preview !== this.data?.preview) {
       this.preview = Object.assign(new Image(), { onload: () => this.paint(), src: data.preview });
     }
+    const needsPaint = !this.data || data.preview || this.data.preview || data.turn > this.turn;
     Object.assign(this, { data, send });
     if (data.turn > this.turn) { // an upload took the drawing's place
       Object.assign(this, { strokes: [], turn: data.turn, explained: null, pointer: null });
@@ -163,7 +164,7 @@ class Board {
     this.root.querySelector(".dial output").textContent = data.temperature;
     this.dial.setAttribute("aria-valuetext", data.temperature);
     this.root.dataset.answered = data.turn;
-    this.paint();
+    if (needsPaint) this.paint();
     this.showAnswers();
   }
 }

@@ -4,6 +4,7 @@ import numpy as np
 import streamlit as st
 
 from pages.ui.board import Contender
+from pages.ui.race_watch import refresh_when_race_ends
 from pages.ui.run_picker import pick_run
 from softmax_engine.drawing import classifier
 from softmax_engine.drawing.classifier import DigitModel
@@ -38,6 +39,7 @@ def _raced(race: Race) -> Contender:
 def rival_control() -> Contender:
     left, right = st.columns(2)
     with right:
+        refresh_when_race_ends()
         race = pick_run("draw", _reads_digits)
     choice = left.radio(
         "Compare with",

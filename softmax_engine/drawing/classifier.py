@@ -16,6 +16,7 @@ N_DIGITS = 10
 NOT_A_DIGIT = 10  # the best model's eleventh class
 PICTURES_AT_ONCE = 200
 _SURE_FROM = 0.7
+_NO_DIGIT_FROM = 0.9  # with less doubt, an unsure guess is more use than none
 _SHORTEST_DIGIT = 8  # pixels; anything with less reach is a dot
 
 
@@ -77,7 +78,7 @@ class Readings:
     def digits(self) -> list[int | None]:
         """None for a dot or a scribble."""
         pairs = zip(self.scores.argmax(axis=1).tolist(), self.doubt, strict=True)
-        return [None if doubt > 0.5 else digit for digit, doubt in pairs]
+        return [None if doubt > _NO_DIGIT_FROM else digit for digit, doubt in pairs]
 
     @property
     def is_unsure(self) -> Array:
