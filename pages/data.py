@@ -62,7 +62,7 @@ def train_button(is_ready: bool) -> None:
     if st.button(
         "Race on this data", type="primary", icon=":material/speed:", disabled=not is_ready
     ):
-        st.switch_page("pages/race.py")
+        st.switch_page("pages/race.py")  # from a fragment, this would lose the choice of data
 
 
 def show_file(entry: shelf.Entry) -> None:
@@ -86,17 +86,17 @@ def show_file(entry: shelf.Entry) -> None:
     def status() -> None:
         if job.done and (is_loading or (not job.error and job.latest is not preview)):
             st.rerun()
-        with st.container(horizontal=True, vertical_alignment="center"):
-            train_button(job.done and not job.error and not preview.error)
-            if is_loading:
-                activity = getattr(job.latest, "activity", "Waiting for other work to end")
-                st.progress(getattr(job.latest, "share_done", 0.0), plain(activity))
-            elif job.error:
-                st.button("Try again", on_click=lambda: state.pop("job:data"))
-            elif entry.is_temporary:
-                st.caption("The data folder can't be written, so this file is kept only for now.")
+        if is_loading:
+            activity = getattr(job.latest, "activity", "Waiting for other work to end")
+            st.progress(getattr(job.latest, "share_done", 0.0), plain(activity))
+        elif entry.is_temporary:
+            st.caption("The data folder can't be written, so this file is kept only for now.")
 
-    status()
+    with st.container(horizontal=True, vertical_alignment="center"):
+        train_button(not is_loading and not job.error and not preview.error)
+        if job.error:
+            st.button("Try again", on_click=lambda: state.pop("job:data"))
+        status()
     show_preview(Preview(error=job.error) if job.error else preview)
 
 
@@ -106,7 +106,7 @@ with st.sidebar:
 
 st.title("Bring your own data", anchor=False)
 st.file_uploader(
-    "A table (CSV, TSV, xlsx, Parquet), or IDX pictures with their labels. It stays on this computer.",
+    "A table (CSV, TSV, xlsx, Parquet), or IDX pictures and labels. It stays on your machine.",
     accept_multiple_files=True,
     max_upload_size=limits.MOST_BYTES // 10**6,
     key=uploader,

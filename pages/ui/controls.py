@@ -86,23 +86,27 @@ def data_control() -> DataChoice:
     return shipped_choice(source)
 
 
-def restore_on_race_page(settings: Settings, n_samples: int) -> None:
-    """Has the Race page's controls take these settings, if their data is still here."""
-    choice = settings.data
+def controls_for(settings: Settings, n_samples: int) -> dict[str, str | list[str]]:
+    """The Race page's URL parameters, which hold each option as its widget shows it."""
+    numbers = asdict(settings.training) | {"rows": n_samples, "budget": settings.budget}
+    rungs = catalogue.available_rungs()
+    return {
+        **{key: str(value) for key, value in numbers.items() if value is not None},
+        "solver": SOLVERS[settings.training.solver],
+        "implementations": [rungs[n].label for n in rungs if n in settings.implementations],
+    }
+
+
+def open_race_page(choice: DataChoice, controls: dict[str, str | list[str]]) -> None:
+    """With this data chosen and the controls set, if the data is still in the list."""
     labels = [label for label, entry in shelf.entries().items() if entry.choice == choice]
     if not (labels or is_shipped(choice)):
-        return
-    values = asdict(settings.training) | {"rows": n_samples}
-    values["implementations"] = [
-        n for n in catalogue.available_rungs() if n in settings.implementations
-    ]
-    values |= {"budget": settings.budget} if settings.budget else {}
-    st.session_state["restored_controls"] = values
-    data: dict[str, object] = {"data": labels[0] if labels else choice.source}
-    if not labels:
-        optional = describe(choice).optional_columns
-        data |= {f"without_{column}": column in choice.leave_out for column in optional}
-    st.session_state["restored_data"] = data
+        st.switch_page("pages/race.py")
+    link = controls | {"data": labels[0] if labels else describe(choice).label}
+    for column in () if labels else describe(choice).optional_columns:
+        link[f"without_{column}"] = str(column in choice.leave_out).lower()
+    st.session_state.pop("controls_follow", None)
+    st.switch_page("pages/race.py", query_params=link)
 
 
 def _follow_data(choice: DataChoice, description: Description) -> None:
@@ -111,7 +115,6 @@ def _follow_data(choice: DataChoice, description: Description) -> None:
     if st.session_state.setdefault("controls_follow", current) != current:
         rows = min(_DEFAULT_ROWS, description.n_samples)
         st.session_state.update(asdict(description.training), rows=rows, controls_follow=current)
-    st.session_state.update(st.session_state.pop("restored_controls", {}))
 
 
 def rows_control(description: Description) -> int:
@@ -185,7 +188,6 @@ def budget_control() -> float:
 def race_controls() -> tuple[Settings | None, Description]:
     """No settings while no implementation is chosen."""
     with st.sidebar:
-        st.session_state.update(st.session_state.pop("restored_data", {}))
         choice = data_control()
         description = describe(choice)
         _follow_data(choice, description)

@@ -67,7 +67,7 @@ def _column_options(choice: DataChoice, names: tuple[str, ...], key: str) -> Dat
             names,
             choice.as_numbers,
             f"{key}-numbers",
-            "Words in these columns count as blanks. It also brings back a column that was left out.",
+            "Their words count as blanks. This also brings back a column that was left out.",
         ),
         as_categories=_columns(
             "Read as categories",

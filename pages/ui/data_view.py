@@ -21,6 +21,7 @@ _STYLE = """<style>
 .samples figcaption { overflow: hidden; text-overflow: ellipsis; white-space: nowrap; }
 .samples img { width: 100%; image-rendering: pixelated; border-radius: 4px; }
 .steps { display: grid; grid-template-columns: max-content minmax(0, 1fr); gap: .3rem 1.2rem; }
+.steps { padding: 0 !important; margin: 0; }
 .steps dt { opacity: .75; font-size: inherit; font-weight: 400; }
 .steps dd { margin: 0; overflow-wrap: anywhere; font-size: inherit; }
 </style>"""
@@ -31,7 +32,8 @@ def _sample_strip(name: str, pictures: Array) -> str:
     file, name = io.BytesIO(), html.escape(name)
     Image.fromarray(pictures.reshape(-1, pictures.shape[-1])).save(file, "PNG")
     source = f"data:image/png;base64,{base64.b64encode(file.getvalue()).decode()}"
-    return f'<figure><figcaption>{name}</figcaption><img src="{source}" alt="Samples of {name}"></figure>'
+    image = f'<img src="{source}" alt="Samples of {name}">'
+    return f"<figure><figcaption>{name}</figcaption>{image}</figure>"
 
 
 def _first_rows(preview: Preview) -> None:

@@ -8,7 +8,7 @@ import streamlit as st
 
 from pages.ui import tab_race
 from pages.ui.chart import chart
-from pages.ui.controls import restore_on_race_page
+from pages.ui.controls import controls_for, open_race_page
 from pages.ui.text import plain, table
 from softmax_engine.errors import InputError
 from softmax_engine.figures import runs as figures
@@ -95,6 +95,9 @@ def run_list(runs: list[SavedRun]) -> list[SavedRun]:
 
     if not linked:
         st.query_params[_URL_KEY] = ids[0]
+    st.set_option(
+        "client.disableDataExport", True
+    )  # only our exports keep names from being formulas
     st.dataframe(
         [_list_row(run) for run in runs],
         key=key,
@@ -165,8 +168,8 @@ def actions(selected: list[SavedRun], opened: SavedRun | None) -> None:
             and opened
         ):
             tab_race.reopen(opened.race)
-            restore_on_race_page(opened.race.settings, opened.race.n_samples)
-            st.switch_page("pages/race.py")
+            settings = opened.race.settings
+            open_race_page(settings.data, controls_for(settings, opened.race.n_samples))
         _export_control(selected)
         import_control()
         ids = hash(tuple(run.id for run in selected))  # a new selection closes the question

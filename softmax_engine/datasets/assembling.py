@@ -44,7 +44,8 @@ def assemble(
     train = whole.rows(slice(n_train))
     test = whole.rows(slice(n_train, None)) if n_train < len(targets) else None
     training = Training("lbfgs", DEFAULT_STEPS["lbfgs"])
-    rate = min(safe_learning_rate(train, training), 1.0)
+    with np.errstate(all="ignore"):  # unscaled values may overflow, which gives the lowest rate
+        rate = min(safe_learning_rate(train, training), 1.0)
     if picture_shape == (28, 28) and whole.n_classes == 10 and 0.05 <= rate < 0.1:
         rate = training.learning_rate  # MNIST's own, so that its files give the shipped results
     checksum = zlib.crc32(np.ascontiguousarray(targets).data, zlib.crc32(features.values.data))

@@ -6,13 +6,13 @@ import numpy as np
 
 from softmax_engine.datasets.catalogue import is_shipped, load_dataset
 from softmax_engine.datasets.dataset import ColumnUse, Dataset, Description, Target
-from softmax_engine.datasets.user_file import load_table
+from softmax_engine.datasets.user_file import load_table, sheets_of
 from softmax_engine.errors import InputError
 from softmax_engine.problem import Array
 from softmax_engine.reporter import Reporter
 from softmax_engine.settings import DataChoice
 
-_ROWS, _COLUMNS, _CLASSES, _PICTURES_A_CLASS, _BINS = 8, 40, 20, 4, 20
+_ROWS, _COLUMNS, _CLASSES, _PICTURES_A_CLASS, _BINS = 6, 40, 20, 4, 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,7 +84,7 @@ def make_preview(choice: DataChoice, reporter: Reporter) -> Preview:
             )
         dataset = load_dataset(choice, reporter)
     except InputError as error:
-        return replace(preview, error=str(error))
+        return replace(preview, error=str(error), sheets=preview.sheets or sheets_of(choice))
     return replace(
         preview,
         description=dataset.description,

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -70,6 +70,15 @@ def load_table(choice: DataChoice, reporter: Reporter) -> "Table | None":
             _last_dataset.clear()
             table = _last_table[key] = read_table(path, choice.sheet, choice.decimal, reporter)
         return table
+
+
+def sheets_of(choice: DataChoice) -> tuple[str, ...]:
+    """Empty for anything but a workbook that opens."""
+    from softmax_engine.datasets.reading.workbook import sheet_names
+
+    with suppress(InputError), _reading():
+        return sheet_names(_path(choice))
+    return ()
 
 
 def load_file(choice: DataChoice, reporter: Reporter) -> Dataset:

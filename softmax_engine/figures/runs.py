@@ -29,7 +29,8 @@ def _letter(place: int) -> str:
 def swatches(entries: Sequence[tuple[str, str]]) -> str:
     """Colours and their names, as HTML."""
     return " &emsp; ".join(
-        f'<span style="color:{colour}">■</span>&nbsp;{html.escape(text)}'
+        f'<span style="display:inline-block"><span style="color:{colour}">■</span>'
+        f" {html.escape(text)}</span>"
         for colour, text in entries
     )
 

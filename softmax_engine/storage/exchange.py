@@ -44,7 +44,8 @@ def _write_array(array: Array) -> list[float] | str:
 def _read_array(values: Any, kind: np.dtype[Any], shape: tuple[int, ...]) -> Array:
     if isinstance(values, str):
         return np.frombuffer(base64.b64decode(values, validate=True), kind).reshape(shape)
-    return np.array(values, kind).reshape(shape)
+    with np.errstate(over="ignore"):
+        return np.array(values, kind).reshape(shape)
 
 
 def export_run(run: SavedRun) -> bytes:

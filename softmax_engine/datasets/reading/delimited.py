@@ -42,7 +42,7 @@ def _measure(path: Path, reporter: Reporter) -> tuple[int, int]:
 
 def _first_lines(head: bytes, encoding: str) -> list[str]:
     text = io.TextIOWrapper(io.BytesIO(head), encoding, errors="replace")
-    lines = list(islice(text, 10 * ROWS_TO_JUDGE))
+    lines = [line.replace("\0", "") for line in islice(text, 10 * ROWS_TO_JUDGE)]
     if len(head) == _HEAD_BYTES and not text.read(1):
         lines.pop()  # cut short
         if not lines:

@@ -93,16 +93,18 @@ class _Grid:
         """For a row that could as well be data: headers such as 0, 1, 2, or none at all."""
         cells, below = self.rows[row], self.rows[row + 1 :]
         numbers = [cells[at] for at in self.numeric if cells[at]][: _COLUMNS_TO_JUDGE // 4]
-        if self.count(row, "word") or not numbers:
+        if self.count(row, "word"):
             return True
-        if len(numbers) > 1 and all(cell.isdecimal() and len(cell) < 6 for cell in numbers):
-            counts_up = all(int(b) - int(a) == 1 for a, b in pairwise(numbers[:-1] or numbers))
-            if counts_up and len(numbers) > 2 and not 1 < int(numbers[0]) < 1900:
+        if all(cell.isdecimal() and len(cell) < 6 for cell in numbers) and len(numbers) > 1:
+            counted = [int(cell) for cell in (numbers[:-1] if len(numbers) > 4 else numbers)]
+            counts_up = all(after == before + 1 for before, after in pairwise(counted))
+            stands_out = len(numbers) > 2 or any("." in "".join(other) for other in below)
+            if counts_up and stands_out and not 1 < counted[0] < 1900:
                 return True
         # A label that never comes again, above labels that all do, is the column's name.
         labels = [(cells[at], Counter(other[at] for other in below)) for at in self.textual]
         repeating = [cell in seen for cell, seen in labels if 4 * len(seen) <= len(below)]
-        return bool(repeating) and not any(repeating)
+        return not any(repeating) if repeating else not numbers
 
 
 def find_layout(rows: list[Row], width: int) -> Layout:

@@ -3,7 +3,7 @@
 import warnings
 import zipfile
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, contextmanager
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -30,7 +30,8 @@ def _rows(sheet: Any) -> Iterator[Row]:
         yield row
 
 
-def read_workbook(path: Path, sheet_name: str, reporter: Reporter) -> Cells:
+@contextmanager
+def _open_sheets(path: Path) -> Iterator[dict[str, Any]]:
     with zipfile.ZipFile(path) as archive:
         if "[Content_Types].xml" not in archive.namelist():
             raise InputError("it is a zip archive and not a workbook. Unpack it first")
@@ -40,8 +41,17 @@ def read_workbook(path: Path, sheet_name: str, reporter: Reporter) -> Cells:
     with path.open("rb") as file, warnings.catch_warnings():
         warnings.filterwarnings("ignore", module="openpyxl")  # about styles, which don't matter
         with closing(openpyxl.load_workbook(file, read_only=True, data_only=True)) as book:
-            sheets = {sheet.title: sheet for sheet in book.worksheets}
-            return _read_sheet(sheets, sheet_name, reporter)
+            yield {sheet.title: sheet for sheet in book.worksheets}
+
+
+def sheet_names(path: Path) -> tuple[str, ...]:
+    with _open_sheets(path) as sheets:
+        return tuple(sheets)
+
+
+def read_workbook(path: Path, sheet_name: str, reporter: Reporter) -> Cells:
+    with _open_sheets(path) as sheets:
+        return _read_sheet(sheets, sheet_name, reporter)
 
 
 def _read_sheet(sheets: dict[str, Any], name: str, reporter: Reporter) -> Cells:

@@ -29,6 +29,7 @@ _RESPELLINGS = (
     (r"^([\d., ]+)-$", r"-\1"),
 )
 _WITH_UNIT = r"^[-+]?[\d.,' ]*\d ?(?P<unit>[\pL°][^\d]{0,11}[23]?)$"
+_MOST_SLIPS = 2
 _FEWEST_VALUES_WITH_A_UNIT = 5  # fewer may be names such as 1st and 2nd
 
 
@@ -46,8 +47,14 @@ def _matches(texts: Any, mark: str) -> Array:
 
 def evident_mark(texts: Any) -> str:
     """The decimal mark under which more of the texts are numbers, if there is one."""
-    lead = int(_matches(texts, "comma").sum()) - int(_matches(texts, "point").sum())
-    return "comma" if lead > 0 else "point" if lead < 0 else ""
+    by_comma, by_point = _matches(texts, "comma"), _matches(texts, "point")
+    lead = int(by_comma.sum()) - int(by_point.sum())
+    if abs(lead) <= _MOST_SLIPS:
+        # A slip of the finger must not turn every 1.234 beside it into a thousand.
+        is_marked = pc.match_substring_regex(texts, "[.,]").to_numpy(zero_copy_only=False)
+        if (by_comma & by_point & is_marked).sum() >= 5 * abs(lead):
+            return ""
+    return "comma" if lead > 0 else "point"
 
 
 def _without_unit(texts: Any) -> tuple[Any, str]:

@@ -1,0 +1,155 @@
+import csv
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from softmax_engine.datasets.preview import make_preview
+from softmax_engine.reporter import Reporter
+from softmax_engine.settings import DataChoice
+from tests.datasets.files import assert_same, birds, load, refusal
+
+
+def text(frame=None, **options):
+    frame = birds() if frame is None else frame
+    return frame.to_csv(**{"index": False, "lineterminator": "\n"} | options)
+
+
+def with_line(at, line, **options):
+    lines = text(**options).split("\n")
+    return "\n".join([*lines[:at], line, *lines[at:]])
+
+
+def respelt(column, spell):
+    frame = birds()
+    return frame.assign(**{column: frame[column].map(spell, na_action="ignore")})
+
+
+def with_cell(column, value, row=10):
+    frame = birds().astype({column: object})
+    frame.loc[row, column] = value
+    return frame
+
+
+def german(value):
+    return f"{value:,.2f}".translate(str.maketrans(".,", ",."))
+
+
+SAVED_FORMS = {
+    "semicolons and decimal commas": lambda: text(sep=";", decimal=","),
+    "thousands points": lambda: text(respelt("drift", german), sep=";", decimal=","),
+    "thousands commas": lambda: text(respelt("mass", "{:,.0f}".format)),
+    "tabs": lambda: text(sep="\t"),
+    "byte-order mark": lambda: text(lineterminator="\r\n").encode("utf-8-sig"),
+    "Excel's Unicode text": lambda: text(sep="\t").encode("utf-16"),
+    "Windows code page": lambda: text().encode("cp1252"),
+    "old Mac line ends": lambda: text(lineterminator="\r"),
+    "empty rows": lambda: "\n" + with_line(20, "\n,,,,\n  ") + "\n,,,,\n",
+    "title": lambda: "Birds, counted in May\n\n" + text(),
+    "padded title": lambda: "Birds;;;;\nRows;120;;;\n;;;;\n" + text(sep=";", decimal=","),
+    "separator hint": lambda: "sep=;\n" + text(sep=";"),
+    "units row": lambda: with_line(1, ",mm,g,km,"),
+    "totals": lambda: text() + "Total,5000,480000,12,\n",
+    "pandas index": lambda: text(index=True),
+    "pandas index, read and saved again": lambda: text(birds().reset_index(names="Unnamed: 0")),
+    "R row names": lambda: text(index=True, index_label=False, quoting=csv.QUOTE_NONNUMERIC),
+    "no header": lambda: text(header=False),
+    "numbered header": lambda: text(birds().set_axis(range(5), axis=1)),
+    "spaces": lambda: text().replace(",", ", "),
+    "trailing separator": lambda: text(lineterminator=",\n"),
+    "units": lambda: text(respelt("mass", "{:.0f} g".format)),
+    "accounting": lambda: text(respelt("drift", lambda v: f"(${-v})" if v < 0 else f"${v}")),
+    "other blanks": lambda: text(na_rep="#N/A"),
+    "a label in capitals": lambda: text(with_cell("Species", " AUK")),
+}
+
+
+@pytest.mark.parametrize("form", SAVED_FORMS)
+def test_a_file_as_people_save_it_gives_the_clean_result(write, form):
+    assert_same(load(write(SAVED_FORMS[form]())), load(write(birds())))
+
+
+def test_every_format_gives_the_same_result(write, tmp_path):
+    clean = load(write(birds()))
+    assert_same(load(write(text(sep="\t"), "birds.tsv.gz")), clean)
+    birds().set_axis(np.arange(120) ** 2).to_parquet(tmp_path / "birds.parquet")
+    assert_same(load(tmp_path / "birds.parquet"), clean)
+    with pd.ExcelWriter(tmp_path / "birds.xlsx") as book:
+        pd.DataFrame({"Read me": ["Counted in May"]}).to_excel(book, sheet_name="Notes")
+        birds().to_excel(book, sheet_name="May", startrow=2, startcol=1)
+        birds(10).to_excel(book, sheet_name="June")
+    assert_same(load(tmp_path / "birds.xlsx"), clean)
+    assert load(tmp_path / "birds.xlsx", sheet="June").description.n_samples == 24
+    assert "Notes, May, June" in refusal(tmp_path / "birds.xlsx", sheet="July")
+    notes = make_preview(DataChoice(str(tmp_path / "birds.xlsx"), sheet="Notes"), Reporter())
+    assert notes.error and notes.sheets == ("Notes", "May", "June")
+
+
+@given(
+    st.lists(st.integers(-(10**9), 10**9), min_size=8, max_size=30, unique=True),
+    st.sampled_from([(",", "."), (";", ","), (";", "."), ("\t", ","), ("\t", "."), ("|", ".")]),
+    st.sampled_from(["", "Title\n", "A title, with a comma\n\n"]),
+    st.sampled_from(["\n", "\r\n"]),
+)
+def test_numbers_survive_any_dialect(tmp_path_factory, hundredths, marks, title, line_end):
+    values = np.array(hundredths) / 100
+    frame = pd.DataFrame({"x": values, "note": "a, b; c", "y": np.arange(len(values)) % 2})
+    content = title + text(frame, sep=marks[0], decimal=marks[1], lineterminator=line_end)
+    path = tmp_path_factory.mktemp("dialect") / "table.csv"
+    path.write_bytes(content.encode())
+    read = load(path, scale="none", test_share=0).train.features.values
+    assert sorted(read[:, 0]) == sorted(values)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (lambda: with_cell("bill", "about 40"), "row 12 of column 'bill' holds 'about 40'"),
+        (lambda: with_cell("bill", "about 40", row=0), "row 2 of column 'bill'"),
+        (lambda: "Title\n\n" + with_line(5, " \n\nSkerry,x,1,1,auk"), "row 10 of column 'bill'"),
+        (lambda: with_cell("drift", -np.inf), "row 12 of column 'drift' holds '-inf'"),
+        (lambda: with_cell("drift", "1e999"), "row 12 of column 'drift'"),
+        (lambda: birds().assign(Species="auk"), "'Species' has one class only, 'auk'"),
+        (lambda: birds()[["Species"]].assign(a=1, b=None), "'a' is left out (the same in every"),
+        (lambda: with_line(30, "Skerry,40,3000"), "row 31 has 3 cells where the others have 5"),
+        (lambda: text().replace("gull", '"gull', 1), "row 42 opens a quote"),
+        (lambda: text(sep=";", decimal=",").replace(";", ","), "decimal marks"),
+        (lambda: "a,b\n", "no rows of data"),
+        (lambda: "", "it is empty"),
+        (lambda: "a\n1\n2\n", "no commas, semicolons or tabs"),
+        (lambda: bytes(range(256)) * 9, "not text"),
+        (lambda: b"PK\x03\x04 and no more", "damaged"),
+        (lambda: b"PAR1 and no more", "damaged"),
+        (lambda: b"\x1f\x8b\x08 and no more", "damaged"),
+    ],
+)
+def test_a_fault_is_named(write, content, message):
+    assert message in refusal(write(content()))
+
+
+def test_a_mark_that_could_mean_either_is_asked_about(write):
+    path = write("x;y\n" + "".join(f"{n},250;{n % 2}\n" for n in range(1, 21)))
+    assert "row 2 of column 'x' holds '1,250'" in refusal(path)
+    for mark, lowest in (("comma", 1.25), ("point", 1250)):
+        assert (
+            load(path, decimal=mark, scale="none", test_share=0).train.features.values.min()
+            == lowest
+        )
+
+
+def test_one_slipped_comma_does_not_make_thousands_of_the_rest(write):
+    content = "x;y\n" + "".join(f"{n}.250;{n % 2}\n" for n in range(1, 21)) + "3,5;1\n"
+    assert "row 22 of column 'x' holds '3,5'" in refusal(write(content))
+
+
+def test_a_stray_word_can_be_read_as_a_blank_or_left_out(write):
+    path = write(with_cell("bill", "lost"))
+    assert_same(load(path, as_numbers=("bill",)), load(write(with_cell("bill", None))))
+    assert_same(load(path, leave_out=("bill",)), load(write(birds().drop(columns="bill"))))
+
+
+def test_a_changed_file_is_read_again(write):
+    assert load(write(birds(10), "same.csv")).description.n_samples == 24
+    assert load(write(birds(20), "same.csv")).description.n_samples == 48

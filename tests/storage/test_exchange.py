@@ -1,0 +1,124 @@
+import io
+import json
+from dataclasses import replace
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from softmax_engine.datasets.catalogue import load_dataset
+from softmax_engine.errors import InputError
+from softmax_engine.settings import Training
+from softmax_engine.storage import shelf, tables
+from softmax_engine.storage.exchange import export_run, import_run
+from softmax_engine.storage.report import html_report
+from tests.datasets.files import birds, idx_bytes
+from tests.storage.runs import MARKUP, all_runs, content, digits_race, saved_run
+
+SAMPLE = (Path(__file__).parent / "samples" / "format-1.json").read_bytes()
+
+
+def test_an_exported_run_imports_exactly_and_only_once(store):
+    exported = export_run(saved_run(name="Zoë's"))
+    assert store.save(import_run(exported)) and not store.save(import_run(exported))
+    (run,) = all_runs(store)
+    assert (run.name, run.origin, run.saved_at) == ("Zoë's", "imported", 1.7e9)
+    assert content(run.race) == content(digits_race())
+
+
+def test_a_run_from_a_machine_with_a_gpu_imports_here():
+    assert "gpu" in import_run(SAMPLE.replace(b'"partial"', b'"gpu"')).race.results
+
+
+def test_a_path_neither_leaves_nor_arrives(store, command, write):
+    path = write(birds())
+    command("fit", "--data", path, "--implementation", "numpy")
+    document = json.loads(export_run(all_runs(store)[0]))
+    assert path.parent.name not in json.dumps(document)
+    document["race"]["settings"]["data"]["source"] = str(path)
+    with pytest.raises(InputError, match="did not come with it"):
+        load_dataset(import_run(json.dumps(document).encode()).race.settings.data)
+
+
+@pytest.mark.parametrize(
+    ("given_content", "message"),
+    [
+        (SAMPLE[:-40], "not complete JSON"),
+        (b"[" * 100_000, "not complete JSON"),
+        (b"\x80\x04K\x01.", "not complete JSON"),  # a pickle
+        (b'{"costs": []}', "not a run"),
+        (SAMPLE.replace(b'"version": 1', b'"version": 2'), "format 2"),
+        (SAMPLE.replace(b'"n_features": 13', b'"n_features": 12'), "wrong shape"),
+        (SAMPLE.replace(b"float64", b"object"), "unknown type"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_what_is_not_a_run_is_refused(given_content, message):
+    with pytest.raises(InputError, match=message):
+        import_run(given_content)
+
+
+def places(value):
+    keys = value if isinstance(value, dict) else range(min(2, len(value)))
+    for key in keys:
+        yield value, key
+        if isinstance(value[key], dict | list):
+            yield from places(value[key])
+
+
+@settings(max_examples=300)
+@given(st.integers(0, 10_000), st.sampled_from([None, 0, -1, 1e308, 10**400, "nan", "x", [], {}]))
+def test_an_edited_file_is_refused_or_can_be_shown(choice, junk):
+    document = json.loads(SAMPLE)
+    everywhere = list(places(document))
+    holder, key = everywhere[choice % len(everywhere)]
+    holder[key] = junk
+    try:
+        run = import_run(json.dumps(document).encode())
+    except InputError:
+        return
+    assert b"Format 1" in html_report([run, import_run(SAMPLE)], "") + tables.results_csv([run])
+
+
+def test_tables_hold_unrounded_numbers_and_no_formulas():
+    run = saved_run(name=MARKUP)
+    result = run.race.results["numpy"]
+    results, curves, timings = (
+        pd.read_csv(io.BytesIO(export([run])))
+        for export in (tables.results_csv, tables.curves_csv, tables.timings_csv)
+    )
+    assert {*results["run"], *curves["run"], *timings["run"]} == {f"'{MARKUP}"}
+    assert results["test_error"].tolist() == pytest.approx([result.test_error])
+    assert curves["cost"].tolist() == pytest.approx(result.fit.costs, rel=1e-13)
+    samples = timings.query("function == 'cost'")["seconds"]
+    assert list(samples) == pytest.approx(result.functions["cost"].timing.samples, rel=1e-9)
+
+
+def test_comparing_warns_of_other_machines_and_settings():
+    race = digits_race()
+    assert tables.comparison_warnings([saved_run(), saved_run()]) == []
+    elsewhere = saved_run(replace(race, machine=race.machine | {"CPU": "another"}))
+    training = Training(steps=3, l2=1)
+    penalized = saved_run(replace(race, settings=replace(race.settings, training=training)))
+    machines, differing = tables.comparison_warnings([elsewhere, penalized])
+    assert "(CPU)" in machines and "(regularization)" in differing
+
+
+def test_uploads_keep_distinct_labels_inside_their_own_folders(store):
+    first, again = (shelf.add({"a.csv": b"1"}, set()) for _ in range(2))
+    other, sly = shelf.add({"a.csv": b"2"}, set()), shelf.add({"../../mnist": b"3"}, set())
+    reserved = shelf.add({"mnist": b"4"}, {"mnist"})
+    assert (first, other.label, reserved.label) == (again, "a.csv (2)", "mnist (2)")
+    assert Path(sly.choice.source).resolve().is_relative_to(store.path.parent / "files")
+    shelf.remove(first)
+    assert len(shelf.entries()) == 3 and not first.folder.exists()
+    with pytest.raises(InputError, match="one table at a time"):
+        shelf.add({"a.csv": b"1", "b.csv": b"2"}, set())
+
+
+def test_an_uploaded_idx_pair_may_have_any_names(store):
+    pictures = birds()["mass"].to_numpy().reshape(30, 2, 2) % 256
+    files = {"x": idx_bytes(pictures[:, 0, 0] % 2), "y": idx_bytes(pictures)}
+    assert load_dataset(shelf.add(files, set()).choice).description.picture_shape == (2, 2)
