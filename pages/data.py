@@ -84,7 +84,8 @@ def show_file(entry: shelf.Entry) -> None:
 
     @st.fragment(run_every=_SECONDS_BETWEEN_REFRESHES if is_loading else None)
     def status() -> None:
-        if job.done and (is_loading or (not job.error and job.latest is not preview)):
+        is_newer = isinstance(job.latest, Preview) and job.latest is not preview
+        if job.done and (is_loading or is_newer):
             st.rerun()
         if is_loading:
             activity = getattr(job.latest, "activity", "Waiting for other work to end")

@@ -105,7 +105,8 @@ def open_race_page(choice: DataChoice, controls: dict[str, str | list[str]]) -> 
     link = controls | {"data": labels[0] if labels else describe(choice).label}
     for column in () if labels else describe(choice).optional_columns:
         link[f"without_{column}"] = str(column in choice.leave_out).lower()
-    st.session_state.pop("controls_follow", None)
+    for key in (*link, "controls_follow"):
+        st.session_state.pop(key, None)  # or an old value would beat a default in the link
     st.switch_page("pages/race.py", query_params=link)
 
 

@@ -26,15 +26,17 @@ def first_bytes(path: Path, count: int) -> bytes:
         return file.read(count)
 
 
-def blocks(path: Path) -> Iterator[bytes]:
-    """The unpacked content, a block at a time."""
+def blocks(path: Path) -> Iterator[tuple[bytes, float]]:
+    """The unpacked content, each block with the least ratio of the whole to what is read.
+
+    Unpacking all the way to a limit takes seconds, and the rate so far tells sooner.
+    """
     size, unpacked = path.stat().st_size, 0
     with path.open("rb") as raw:
         file = gzip.GzipFile(fileobj=raw) if _is_gzipped(path) else raw
         while block := file.read(_BYTES_A_BLOCK):
             unpacked += len(block)
-            limits.check_bytes(unpacked, _UNPACKED)
-            # Unpacking all the way to the limit takes seconds, and the rate so far tells sooner.
-            if unpacked > 8 * _BYTES_A_BLOCK:
-                limits.check_bytes(unpacked * size / raw.tell() / 1.1, _UNPACKED)
-            yield block
+            can_project = file is not raw and unpacked > 8 * _BYTES_A_BLOCK
+            growth = max(1.0, size / raw.tell() / 1.1) if can_project else 1.0
+            limits.check_bytes(unpacked * growth, _UNPACKED)
+            yield block, growth

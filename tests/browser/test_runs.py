@@ -79,7 +79,10 @@ def test_five_tabs_and_a_closed_one_all_have_their_runs_saved(visit, store):
 
 def test_a_run_is_named_exported_deleted_imported_and_reopened(visit, store, tmp_path):
     store.save(saved_run())
-    page = visit("/runs")
+    page = visit("/?data=Boston+house+prices&solver=L-BFGS&temperature=2")  # none may linger
+    expect(button(page, "Start the race")).to_be_visible()
+    button(page, "Your own").click()
+    page.get_by_text("Runs", exact=True).filter(visible=True).last.click()
     page.get_by_placeholder("Name this run").fill("For class")
     page.keyboard.press("Enter")
     expect(page.locator("td", has_text="For class")).to_be_attached()
@@ -100,7 +103,6 @@ def test_a_run_is_named_exported_deleted_imported_and_reopened(visit, store, tmp
 
     button(page, "Reopen").click()
     expect(page).to_have_url(re.compile("(?=.*steps=3)(?=.*run=)"))
-    page.reload()
     expect(page.get_by_text("How much does the way matter?")).to_be_visible()  # nothing has changed
     expect(page.get_by_role("cell", name="3, finished")).to_be_visible()
 

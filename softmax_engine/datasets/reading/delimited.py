@@ -31,12 +31,12 @@ _NOT_TEXT = "it is not text in a known encoding. Save it as CSV UTF-8, xlsx or P
 def _measure(path: Path, reporter: Reporter) -> tuple[int, int]:
     """Bytes and lines, counted first so that a file past a limit is never held in memory."""
     n_bytes = n_lines = 0
-    for block in blocks(path):
+    for block, growth in blocks(path):
         reporter.raise_if_stopped()
         n_bytes += len(block)
         values = np.frombuffer(block, np.uint8)
         n_lines += int(np.count_nonzero(values == 10) or np.count_nonzero(values == 13))
-        limits.check_shape(n_rows=n_lines - ROWS_TO_JUDGE)
+        limits.check_shape(n_rows=int(n_lines * growth) - ROWS_TO_JUDGE)
     return n_bytes, n_lines + 1
 
 
