@@ -11,6 +11,19 @@ def main() -> None:
     pages = {
         "": [
             st.Page("pages/race.py", title="Race", icon=":material/speed:", default=True),
+            st.Page("pages/draw.py", title="Draw", icon=":material/draw:"),
+            st.Page("pages/model.py", title="Model", icon=":material/grid_on:"),
+        ],
+        "Why vectors win": [
+            st.Page("pages/arrays.py", title="Array basics", icon=":material/data_array:"),
+            st.Page("pages/source.py", title="Code", url_path="code", icon=":material/code:"),
+            st.Page("pages/scaling.py", title="Scaling", icon=":material/trending_up:"),
+            st.Page("pages/traps.py", title="Traps", icon=":material/warning:"),
+        ],
+        "Your own": [
+            st.Page("pages/your_code.py", title="Your code", icon=":material/fact_check:"),
+            st.Page("pages/data.py", title="Data", icon=":material/table:"),
+            st.Page("pages/runs.py", title="Runs", icon=":material/history:"),
         ],
     }
     st.navigation(pages, position="top").run()

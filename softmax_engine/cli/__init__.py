@@ -4,6 +4,8 @@ import sys
 
 import click
 
+from softmax_engine.cli.check import check
+from softmax_engine.cli.classify import classify
 from softmax_engine.cli.dashboard import dashboard
 from softmax_engine.cli.training import bench, fit
 from softmax_engine.errors import InputError
@@ -14,7 +16,7 @@ def commands() -> None:
     """See why vectorization matters, on the fastest softmax trainer in Python."""
 
 
-for command in (dashboard, fit, bench):
+for command in (dashboard, fit, bench, classify, check):
     commands.add_command(command)
 
 
