@@ -10,7 +10,7 @@ from softmax_engine.checking.guard import Outcome
 from softmax_engine.checking.judging import Judgement
 from softmax_engine.checking.recognising import UserFunction
 from softmax_engine.checking.report import Speed, Workload
-from softmax_engine.checking.workloads import COURSES, problem_for
+from softmax_engine.checking.workloads import ABOVE_LINEAR, COURSES, problem_for
 from softmax_engine.explaining import growth
 from softmax_engine.explaining.line_times import time_lines
 from softmax_engine.measuring.functions import trial_weights
@@ -18,7 +18,8 @@ from softmax_engine.measuring.timer import time_call
 from softmax_engine.models import catalogue
 from softmax_engine.settings import Training
 
-_SECONDS_A_SIZE, _SLOWEST_CALL = 0.02, 0.12
+_SECONDS_A_SIZE, _SLOWEST_CALL, _SLOWEST_CALL_ON_A_BEND = 0.02, 0.15, 0.5
+_MOST_ROWS_WITHOUT_A_BEND = 16_000
 _SLOWEST_TRACED_CALL = 0.03  # tracing slows a loop about tenfold
 _TOLERANCE = 1e-3  # float32 sums over thousands of rows
 
@@ -42,13 +43,26 @@ def _real_case(caller: Caller, rows: int) -> Case:
     return caller.restricted(Case(X, problem.targets, theta, training.l2, alpha=0.01))
 
 
+def _is_worth_timing(rows: int, points: dict[int, float]) -> bool:
+    if len(points) < 3:
+        return True
+    latest, last_doubling = points[max(points)], dict(sorted(points.items())[-2:])
+    # A quadratic cost starts small beside the linear one, so a bend is followed until it is clear.
+    if (growth.exponent(last_doubling) or 0) > ABOVE_LINEAR:
+        return latest < _SLOWEST_CALL_ON_A_BEND
+    return latest < _SLOWEST_CALL and rows <= _MOST_ROWS_WITHOUT_A_BEND
+
+
 def measure(function: UserFunction, judgement: Judgement) -> Speed:
     """Raises whatever the user's function raises."""
     caller, workload = judgement.caller, workload_of(judgement.caller)
-    course, points, calls = COURSES[workload.model], {}, {}
+    course, calls = COURSES[workload.model], {}
+    points: dict[int, float] = {}
     # BLAS takes on more threads as products grow, which would hide how the work itself grows.
     with threadpool_limits(1, "blas"):
         for rows in course.sizes:
+            if not _is_worth_timing(rows, points):
+                break
             case = _real_case(caller, rows)
             call = caller.bind(caller.arguments(replace(case, theta=case.theta.copy())))
             trial = Trial(case, Outcome(), caller.results_in(call()))
@@ -58,8 +72,6 @@ def measure(function: UserFunction, judgement: Judgement) -> Speed:
             points[rows] = min(time_call(call, _SECONDS_A_SIZE).samples)
             if rows <= course.rows:
                 calls[rows] = call
-            if points[rows] > _SLOWEST_CALL and len(points) > 2:
-                break
     nearest = max(calls)
     scale = (growth.estimate_at(points, course.rows) or points[nearest]) / points[nearest]
     timing = replace(time_call(calls[nearest]), scale=scale)

@@ -4,18 +4,17 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from softmax_engine.checking.report import TOP_LEVEL, Example, Finding, Report, Speed, Workload
-from softmax_engine.checking.workloads import COURSES
+from softmax_engine.checking.workloads import ABOVE_LINEAR, COURSES
 from softmax_engine.datasets.catalogue import describe
 from softmax_engine.explaining import growth
 from softmax_engine.explaining.line_times import Line
 from softmax_engine.measuring.summary import format_timing
 from softmax_engine.measuring.timer import Timing
 from softmax_engine.models import catalogue
-from softmax_engine.models.ladder import Rung
+from softmax_engine.models.ladder import OTHER_COLOUR, Rung
 from softmax_engine.units import format_ratio, format_seconds
 
-YOUR_COLOUR = "#7B68C9"  # no rung's
-_ABOVE_LINEAR, _QUADRATIC = 1.2, 1.5  # linear work still dilutes it at these sizes
+_QUADRATIC = 1.5  # linear work still dilutes it at these sizes
 _CLEAR_GAIN, _WORTH_A_REWRITE = 1.4, 2.0
 
 
@@ -60,7 +59,7 @@ def rung_entrants(report: Report, workload: Workload) -> list[Entrant]:
 def entrants(report: Report, workload: Workload) -> list[Entrant]:
     """The user's versions among our rungs, the slowest first."""
     yours = [
-        Entrant(Rung(speed.function, f"Your {speed.function}", "", YOUR_COLOUR), speed.timing)
+        Entrant(Rung(speed.function, f"Your {speed.function}", "", OTHER_COLOUR), speed.timing)
         for speed in report.speeds
         if speed.workload == workload and speed.timing
     ]
@@ -98,7 +97,7 @@ def standing(report: Report, speed: Speed) -> str:
 def is_superlinear(speed: Speed) -> bool:
     """Both of the last two doublings must show it, since a cache or noise makes a single jump."""
     last_steps = pairwise(sorted(speed.points.items())[-3:])
-    is_steady = all((growth.exponent(dict(ends)) or 0) > _ABOVE_LINEAR for ends in last_steps)
+    is_steady = all((growth.exponent(dict(ends)) or 0) > ABOVE_LINEAR for ends in last_steps)
     return is_steady and (growth.exponent(speed.points) or 0) > _QUADRATIC
 
 
@@ -112,7 +111,7 @@ def describe_growth(speed: Speed) -> str:
             f"{text}: it is accidentally quadratic. Look for an n-by-n array, or for work on all"
             " the rows inside a loop over the rows."
         )
-    if power > _ABOVE_LINEAR:
+    if power > ABOVE_LINEAR:
         return f"{text}. The job needs 1, and data that outgrows the caches adds a little."
     return f"{text}, which is no more than the job needs."
 

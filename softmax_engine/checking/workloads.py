@@ -9,6 +9,8 @@ from softmax_engine.datasets.catalogue import describe, load_dataset
 from softmax_engine.problem import Problem
 from softmax_engine.settings import DataChoice
 
+ABOVE_LINEAR = 1.2  # an exponent
+
 
 @dataclass(frozen=True)
 class Course:
@@ -27,10 +29,14 @@ class Course:
 
 COURSES = {
     "softmax": Course(
-        DataChoice("mnist"), 1000, (2, 8, 16, 32, 64, 125, 250, 500, 1000, 2000, 4000, 8000)
+        DataChoice("mnist"),
+        1000,
+        (2, 8, 16, 32, 64, 125, 250, 500, 1000, 2000, 4000, 8000, 16_000, 32_000),
     ),
     "linear": Course(
-        DataChoice("boston"), 506, (8, 32, 125, 250, 506, 1000, 2000, 4000, 8000, 16_000)
+        DataChoice("boston"),
+        506,
+        (8, 32, 125, 250, 506, 1000, 2000, 4000, 8000, 16_000, 32_000, 64_000),
     ),
 }
 
