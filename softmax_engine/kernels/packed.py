@@ -17,7 +17,7 @@ from softmax_engine.precision import SAFE_FLOAT32_LOGIT, fit_float32, sample_of
 from softmax_engine.problem import Array, Problem
 
 _SPARSE_BELOW = 0.06  # the share of non-zero values at which tiles catch up with sparse rows
-_BLAS_FROM_CLASSES, _BLAS_FROM_FEATURES, _BLAS_FROM_PRODUCTS = 80, 96, 10_000_000
+_BLAS_FROM_CLASSES, _BLAS_FROM_FEATURES, _BLAS_FROM_PRODUCTS = 120, 96, 10_000_000
 _ROWS_A_BLOCK = 768  # nine classes' errors for this many rows stay in the nearest cache
 _PRODUCTS_WORTH_FLOAT32 = 20_000
 
@@ -84,9 +84,10 @@ class Packed:
         self.precision = precision
         shape = (self.n_samples, self.n_classes)
         n_tiles = -(-self.n_samples // LANES)
-        n_blocks = 2 * -(-self.n_samples // (2 * _ROWS_A_BLOCK))  # even, to share out evenly
-        block_size = -(-n_tiles // n_blocks)
         group = group_for(self.n_classes, self._is_sparse)
+        rows_a_block = _ROWS_A_BLOCK if len(group) <= 9 or self._is_sparse else _ROWS_A_BLOCK // 2
+        n_blocks = 2 * -(-self.n_samples // (2 * rows_a_block))  # even, to share out evenly
+        block_size = -(-n_tiles // n_blocks)
         if self._is_sparse:
             rows, peaks = pack_sparse_rows(self._values, precision)
             n_visits = len(rows.values) + 4 * self.n_samples

@@ -50,6 +50,9 @@ def threads_for(n_values: int) -> int:
 def run_on_threads(n_threads: int, kernel: Callable[..., None], *arguments: Any) -> None:
     """Call `kernel(thread, counter, *arguments)` on each thread, this one too, and wait."""
     counter = np.zeros(1, np.int64)
+    if n_threads == 1:
+        kernel(0, counter, *arguments)
+        return
     pool = _pool(os.getpid())
     others = [pool.submit(kernel, thread, counter, *arguments) for thread in range(1, n_threads)]
     kernel(0, counter, *arguments)

@@ -28,6 +28,7 @@ from softmax_engine.kernels.simd import (
 from softmax_engine.problem import Array
 
 _VECTORS_AHEAD = 128
+_BYTES_IN_CACHE = 256_000  # of data that several groups of classes read in turn
 
 
 class Tiles(NamedTuple):
@@ -46,15 +47,18 @@ def forward(
     """logits[tile, class] = weights[class] . x, for the tiles of one block."""
     values, columns, size = tiles.values, tiles.columns, len(group)
     like = zeros(logits, FULL_WIDTH)
-    for g in range(len(weights)):
-        group_weights = weights[g]
-        for tile in range(first, last):
-            bank = empty_bank(like, group)
-            for vector in range(tiles.starts[tile], tiles.ends[tile]):
-                prefetch(values, (vector + _VECTORS_AHEAD) * LANES)
-                x = load(values, vector * LANES, like)
-                bank = add_times_scalars(bank, x, group_weights, columns[np.uintp(vector)] * size)
-            store_bank(logits, ((tile - first) * logits.shape[1] + g * size) * LANES, bank)
+    step = max(2, _BYTES_IN_CACHE // (weights.shape[1] * LANES * values.itemsize))
+    for start in range(first, last, step):
+        for g in range(len(weights)):
+            group_at = g * weights.shape[1] * size
+            for tile in range(start, min(start + step, last)):
+                bank = empty_bank(like, group)
+                for vector in range(tiles.starts[tile], tiles.ends[tile]):
+                    prefetch(values, (vector + _VECTORS_AHEAD) * LANES)
+                    x = load(values, vector * LANES, like)
+                    at = group_at + columns[np.uintp(vector)] * size
+                    bank = add_times_scalars(bank, x, weights, at)
+                store_bank(logits, ((tile - first) * logits.shape[1] + g * size) * LANES, bank)
 
 
 @helper
@@ -64,22 +68,27 @@ def backward(
     """gradient[class, column] += errors[:, class] . x[:, column], for the tiles of one block."""
     values, size, block = tiles.values, len(group), first // len(errors)
     visits, n_visits = tiles.visits[block], tiles.n_visits[block]
-    like = zeros(errors, FULL_WIDTH)
+    like, n_columns = zeros(errors, FULL_WIDTH), len(n_visits)
+    # Columns come in order, so each tile's next vector is always the one wanted.
+    cursors = np.empty((len(gradient), last - first), np.intp)
     for g in range(len(gradient)):
-        # Columns come in order, so a tile's next vector is always the one wanted.
-        cursors = tiles.starts[first:last] * LANES
-        for column in range(len(n_visits)):
-            if n_visits[column] == 0:
-                continue
-            bank = empty_bank(like, group)
-            for i in range(n_visits[column]):
-                tile = visits[np.uintp(column), np.uintp(i)]
-                x = load(values, cursors[tile], like)
-                if values.itemsize > 1:  # a block of floats may not have stayed in cache
-                    prefetch(values, cursors[tile] + 4 * LANES)
-                cursors[tile] += LANES
-                at = (tile * errors.shape[1] + g * size) * LANES
-                bank = add_times_vectors(bank, x, errors, at)
-            sums = widen(lane_sums(bank))
-            at = (g * len(n_visits) + column) * size
-            store(gradient, at, load(gradient, at, sums) + sums)
+        for tile in range(last - first):
+            cursors[g, tile] = tiles.starts[first + tile] * LANES
+    step = _BYTES_IN_CACHE // (len(errors) * LANES * values.itemsize)
+    for start in range(0, n_columns, step):
+        for g in range(len(gradient)):
+            for column in range(np.uintp(start), np.uintp(min(start + step, n_columns))):
+                if n_visits[column] == 0:
+                    continue
+                bank = empty_bank(like, group)
+                for i in range(n_visits[column]):
+                    tile = visits[column, np.uintp(i)]
+                    at = cursors[g, tile]
+                    cursors[g, tile] = at + LANES
+                    if values.itemsize > 1:  # a block of floats may not have stayed in cache
+                        prefetch(values, at + 4 * LANES)
+                    errors_at = (tile * errors.shape[1] + g * size) * LANES
+                    bank = add_times_vectors(bank, load(values, at, like), errors, errors_at)
+                sums = widen(lane_sums(bank))
+                at = (g * n_columns + np.intp(column)) * size
+                store(gradient, at, load(gradient, at, sums) + sums)

@@ -16,9 +16,7 @@ def prepare(problem: Problem) -> tuple[Rows, Array]:
 
 
 def hypothesis(X: Rows, theta: Array) -> Array:
-    predictions = np.zeros(X.features.n_samples)
-    X.add_scores(theta, predictions)
-    return predictions
+    return X.predict(theta)
 
 
 def cost(X: Rows, y: Array, theta: Array, l2: float) -> float:
