@@ -12,6 +12,7 @@ from softmax_engine.checking.report import Finding, Report, Speed, Verdict
 from softmax_engine.figures import your_code as figures
 from softmax_engine.figures.bars import bars_height
 from softmax_engine.models import catalogue
+from softmax_engine.models.ladder import OTHER_COLOUR
 
 _MARKS = {"right": ("✓", "#009E73"), "wrong": ("✗", "#E4453A"), "not judged": ("?", "#8c8c8c")}
 _CARDS_STYLE = """<style>
@@ -98,7 +99,7 @@ def _show_speed(report: Report) -> None:
     with yours:
         st.markdown("**Where your time goes**")
         if speed.lines:
-            listing(speed.lines, summary.YOUR_COLOUR)
+            listing(speed.lines, OTHER_COLOUR)
         else:
             st.caption("It is compiled, so its lines cannot be timed.")
     if step := summary.next_step(report, speed):

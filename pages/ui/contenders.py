@@ -12,6 +12,7 @@ from softmax_engine.drawing.features import N_FEATURES
 from softmax_engine.drawing.strokes import render
 from softmax_engine.measuring.race_result import Race
 
+_DIGITS = tuple("0123456789")
 _RIVALS = {"raced": "Your raced model", "pixels": "Plain pixels, fully trained"}
 
 
@@ -22,7 +23,9 @@ def best_contender() -> Contender:
 
 def _reads_digits(race: Race) -> bool:
     best = race.furthest
-    return race.settings.data.source == "mnist" and best is not None and best.test_error is not None
+    is_digits = race.data.picture_shape == (28, 28) and race.target.class_names == _DIGITS
+    is_whole = race.n_features == 28 * 28
+    return is_digits and is_whole and best is not None and best.test_error is not None
 
 
 def _raced(race: Race) -> Contender:

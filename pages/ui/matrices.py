@@ -3,6 +3,7 @@
 import numpy as np
 import streamlit as st
 
+from softmax_engine.models.ladder import OTHER_COLOUR
 from softmax_engine.problem import Array
 
 _STYLE = """
@@ -15,7 +16,7 @@ _STYLE = """
 }
 .matrices td[tabindex] { cursor: pointer; }
 """
-_LIT = "{ background: #7B68C9; color: white; }"
+_LIT = f"{{ background: {OTHER_COLOUR}; color: white; }}"
 
 
 def edit_matrix(name: str, shape: tuple[int, ...], first: int) -> Array:

@@ -7,6 +7,7 @@ from itertools import combinations
 import numpy as np
 
 from softmax_engine.datasets.catalogue import load_dataset
+from softmax_engine.datasets.footprint import check_run_fits
 from softmax_engine.errors import InputError
 from softmax_engine.explaining import growth
 from softmax_engine.measuring.functions import FunctionTimer
@@ -21,6 +22,7 @@ from softmax_engine.units import format_ratio, format_seconds
 AXES = ("rows", "features", "classes")
 FUNCTION = "gradient"  # it contains the prediction, and is nearly all of a step
 _FULL_SIZES = {"rows": 60_000, "features": 784, "classes": 100}  # or the data's own, if larger
+_MOST_PRODUCTS_STRETCHED_TO = 1e8  # repeating wide data to those sizes would fill the memory
 _ROWS_WHEN_FIXED = 500
 _SIZES_A_DECADE = 2
 _CALLS_A_POINT = 4  # one to check the answer, three to time
@@ -77,7 +79,10 @@ def run_scaling(settings: Settings, axis: str, reporter: Reporter) -> Scaling:
         problem = problem.rows(slice(_ROWS_WHEN_FIXED))
     own = dict(zip(AXES, (*problem.features.values.shape, problem.n_classes or 0), strict=True))
     is_as_asked = axis == "rows" and settings.rows is not None
-    full_size = own[axis] if is_as_asked else max(own[axis], _FULL_SIZES[axis])
+    check_run_fits(problem, settings, checks_functions=True)
+    products_each = problem.features.n_samples * problem.products_per_row / own[axis]
+    stretched = min(_FULL_SIZES[axis], int(_MOST_PRODUCTS_STRETCHED_TO / products_each))
+    full_size = own[axis] if is_as_asked else max(own[axis], stretched)
     fixed = " and ".join(f"{size:,} {name}" for name, size in own.items() if size and name != axis)
     model = dataset.description.model
     names = [name for name in catalogue.rungs(model) if name in settings.implementations]

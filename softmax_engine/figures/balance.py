@@ -4,9 +4,10 @@ import numpy as np
 
 from softmax_engine.datasets.preview import Balance
 from softmax_engine.figures.style import Figure, axis, figure, label
+from softmax_engine.models.ladder import OTHER_COLOUR
 
 _MOST_BARS, _LONGEST_TICK = 30, 16
-_COLOURS = {"train": "#7B68C9", "test": "#C9BFF2"}
+_COLOURS = {"train": OTHER_COLOUR, "test": "#C9BFF2"}
 
 
 def balance_chart(balance: Balance) -> Figure:

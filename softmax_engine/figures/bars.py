@@ -6,9 +6,8 @@ from softmax_engine.explaining.comparison import Comparison
 from softmax_engine.figures.style import GREY, Figure, figure, label, seconds_axis
 from softmax_engine.measuring.summary import format_timing
 from softmax_engine.measuring.timer import Timing
+from softmax_engine.models.ladder import OTHER_COLOUR
 from softmax_engine.units import format_seconds
-
-_VERSION_COLOUR = "#7B68C9"  # no rung's, since these bars are not rungs
 
 
 @dataclass(frozen=True)
@@ -61,9 +60,9 @@ def comparison_bars(comparison: Comparison, n_places: int) -> Figure:
     slowest = max(timings, key=lambda name: timings[name].median)
     is_compared = comparison.agrees and len(timings) == n_places
     bars = [
-        Bar(name, timing, _VERSION_COLOUR, comparison.speedup(slowest, name))
+        Bar(name, timing, OTHER_COLOUR, comparison.speedup(slowest, name))
         if is_compared and name != slowest
-        else Bar(name, timing, _VERSION_COLOUR)
+        else Bar(name, timing, OTHER_COLOUR)
         for name, timing in timings.items()
     ]
     return timing_bars(bars, n_places, list(timings.values()))

@@ -8,6 +8,7 @@ from softmax_engine.figures.bars import Bar, timing_bars
 from softmax_engine.figures.style import GREY, Figure, axis, figure, label, seconds_axis
 from softmax_engine.measuring import summary
 from softmax_engine.measuring.race_result import Race
+from softmax_engine.models.ladder import OTHER_COLOUR
 from softmax_engine.problem import Array
 from softmax_engine.training.result import spaced_steps
 from softmax_engine.units import format_seconds
@@ -130,7 +131,7 @@ def predicted_against_actual(race: Race) -> Figure:
     ends = [float(actual.min()), float(actual.max())]
     perfect = {"mode": "lines", "x": ends, "y": ends, "line": {"color": GREY, "dash": "dash"}}
     points = {"mode": "markers", "x": actual.tolist(), "y": predicted.tolist()}
-    marker = {"color": "#7B68C9", "opacity": 0.6}
+    marker = {"color": OTHER_COLOUR, "opacity": 0.6}
     return figure(
         [perfect | {"hoverinfo": "skip"}, points | {"marker": marker, "name": ""}],
         xaxis=axis(f"actual {race.target.name}"),

@@ -6,13 +6,23 @@ from collections.abc import Sequence
 from softmax_engine.figures.style import Figure, axis, figure, label, seconds_axis
 from softmax_engine.measuring import summary
 from softmax_engine.measuring.race_result import Race
+from softmax_engine.models.ladder import OTHER_COLOUR
 from softmax_engine.storage.store import SavedRun
 from softmax_engine.storage.tables import differences
 from softmax_engine.training.result import spaced_steps
 from softmax_engine.units import format_ratio, format_seconds
 
 # None of them is a rung's colour.
-_COLOURS = ("#7B68C9", "#E0529C", "#17A8B8", "#A6761D", "#8FAE1B", "#7F8C9A", "#B03A3A", "#4455EE")
+_COLOURS = (
+    OTHER_COLOUR,
+    "#E0529C",
+    "#17A8B8",
+    "#A6761D",
+    "#8FAE1B",
+    "#7F8C9A",
+    "#B03A3A",
+    "#4455EE",
+)
 MOST_OVERLAID = len(_COLOURS)
 _POINTS_A_CURVE = 400
 

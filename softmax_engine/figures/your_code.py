@@ -4,6 +4,7 @@ from softmax_engine.checking import summary
 from softmax_engine.checking.report import Speed
 from softmax_engine.figures.bars import Bar, timing_bars
 from softmax_engine.figures.style import GREY, Figure, axis, figure, seconds_axis
+from softmax_engine.models.ladder import OTHER_COLOUR
 from softmax_engine.units import format_seconds
 
 
@@ -26,7 +27,7 @@ def growth_line(speed: Speed) -> Figure:
         "y": seconds,
         "text": [format_seconds(time) for time in seconds],
         "hovertemplate": "%{x:,} rows: %{text}",
-        "line": {"color": summary.YOUR_COLOUR, "width": 3},
+        "line": {"color": OTHER_COLOUR, "width": 3},
     }
     return figure(
         [guide | {"line": {"color": GREY, "dash": "dash", "width": 1.5}}, measured],

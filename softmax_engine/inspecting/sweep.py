@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from softmax_engine.datasets.catalogue import load_dataset
+from softmax_engine.datasets.footprint import check_run_fits
 from softmax_engine.errors import InputError
 from softmax_engine.models import catalogue
 from softmax_engine.problem import Array
@@ -61,6 +62,9 @@ def run_sweep(settings: Settings, reporter: Reporter) -> Sweep:
     if not len(kept):
         raise InputError("A sweep needs at least two training rows.")
     problem, held_out = dataset.train.rows(kept), dataset.train.rows(held)
+    check_run_fits(
+        problem, replace(settings, implementations=("compiled",)), checks_functions=False
+    )
     compiled, watch = catalogue.load("softmax", "compiled"), Watch(should_stop=reporter.should_stop)
     sweep = Sweep(settings, len(kept), len(held))
     for cell in itertools.product(TEMPERATURES, REGULARIZATIONS):

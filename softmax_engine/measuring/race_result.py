@@ -7,7 +7,7 @@ from softmax_engine.datasets.dataset import Description, Target
 from softmax_engine.measuring.agreement import Agreement
 from softmax_engine.measuring.functions import FunctionResult
 from softmax_engine.models import catalogue
-from softmax_engine.models.ladder import Rung
+from softmax_engine.models.ladder import OTHER_COLOUR, Rung
 from softmax_engine.models.model import Model
 from softmax_engine.problem import Array
 from softmax_engine.settings import Settings
@@ -62,7 +62,7 @@ class Race:
         return catalogue.models()[self.data.model]
 
     def rung(self, name: str) -> Rung:
-        return catalogue.rungs(self.data.model).get(name) or Rung(name, name, "")
+        return catalogue.rungs(self.data.model).get(name) or Rung(name, name, "", OTHER_COLOUR)
 
     @property
     def furthest(self) -> RungResult | None:
