@@ -7,6 +7,7 @@ import numpy as np
 
 from softmax_engine.kernels.arguments import for_numba
 from softmax_engine.kernels.blas_sweep import BlasSweep, pack_padded_rows
+from softmax_engine.kernels.row_order import alike_rows_together
 from softmax_engine.kernels.simd import LANES, Width, aligned_zeros, width
 from softmax_engine.kernels.softmax_tile import NO_ROW
 from softmax_engine.kernels.sparse_rows import pack_sparse_rows
@@ -46,8 +47,7 @@ class Packed:
         )
         has_tiles = not self._is_sparse and not self._suits_blas
         if has_tiles and self._density < 0.9 and self._values.flags.c_contiguous:
-            # Rows of one class tend to share their zeros, so more whole vectors can be skipped.
-            self.order = np.argsort(problem.targets.astype(np.int16), kind="stable")
+            self.order = alike_rows_together(self._values, problem.targets)
         self._pack(np.float32 if n_products >= _PRODUCTS_WORTH_FLOAT32 else np.float64)
 
     def arrange_labels(self, labels: Array) -> Array:
@@ -85,7 +85,8 @@ class Packed:
         shape = (self.n_samples, self.n_classes)
         n_tiles = -(-self.n_samples // LANES)
         group = group_for(self.n_classes, self._is_sparse)
-        rows_a_block = _ROWS_A_BLOCK if len(group) <= 9 or self._is_sparse else _ROWS_A_BLOCK // 2
+        is_bulky = not self._is_sparse and (len(group) > 9 or precision is np.float64)
+        rows_a_block = _ROWS_A_BLOCK // 2 if is_bulky else _ROWS_A_BLOCK
         n_blocks = 2 * -(-self.n_samples // (2 * rows_a_block))  # even, to share out evenly
         block_size = -(-n_tiles // n_blocks)
         if self._is_sparse:

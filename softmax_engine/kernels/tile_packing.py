@@ -44,10 +44,11 @@ def _pack(
         visits=np.empty((n_blocks, n_columns, block_size + 1), np.uint8),
         n_visits=np.zeros((n_blocks, n_columns), np.uint8),
     )
-    peaks = np.zeros((n_blocks, n_columns - 1), unit.dtype)
+    n_threads = threads_for(values.size)
+    peaks = np.zeros((min(n_blocks, 3 * n_threads), n_columns - 1), unit.dtype)  # a row a piece
     exact = np.ones(1, np.bool_)
     arguments = (values, order, unit, tolerance, tiles, peaks, exact)
-    run_on_threads(threads_for(values.size), _pack_blocks, *arguments)
+    run_on_threads(n_threads, _pack_blocks, *arguments)
     return tiles, peaks.max(axis=0).astype(np.float64), bool(exact[0])
 
 
@@ -65,19 +66,24 @@ def _pack_blocks(
 ) -> None:
     block_size = tiles.visits.shape[2] - 1
     rows = np.ones((LANES, 1 + values.shape[1]), tiles.values.dtype)
-    for block in range(len(peaks)):
-        if not (exact[0] and claim(counter, block)):
+    n_tiles, n_pieces = len(tiles.starts), len(peaks)
+    for piece in range(n_pieces):
+        if not claim(counter, piece):
             continue
-        first = block * block_size
-        start = first * (len(tiles.values) // len(tiles.starts))
-        for tile in range(first, min(first + block_size, len(tiles.starts))):
+        first = piece * len(tiles.visits) // n_pieces * block_size
+        last = min((piece + 1) * len(tiles.visits) // n_pieces * block_size, n_tiles)
+        # Packed end to end, so that the room left by skipped vectors is never even touched.
+        start = first * (len(tiles.values) // n_tiles)
+        for tile in range(first, last):
+            if not exact[0]:
+                return
             n_rows = min(LANES, len(values) - tile * LANES)
             for lane in range(n_rows):
                 row = values[order[tile * LANES + lane]]
-                if not _convert_row(row, unit, tolerance, rows[lane, 1:], peaks[block]):
+                if not _convert_row(row, unit, tolerance, rows[lane, 1:], peaks[piece]):
                     exact[0] = False
             rows[n_rows:, 1:] = 0
-            end = _append_tile(rows, tiles, start, block, tile - first)
+            end = _append_tile(rows, tiles, start, tile // block_size, tile % block_size)
             tiles.starts[tile], tiles.ends[tile] = start, end
             start += (end - start) | 1  # an even spacing would crowd a few cache sets
 
