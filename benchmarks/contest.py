@@ -12,6 +12,7 @@ from softmax_engine.measuring.agreement import relative_difference
 from softmax_engine.problem import Array
 
 OURS = "ours"
+_PEER_TOLERANCE = 1e-3  # sums of 60,000 float32 values leave PyTorch 2e-4 from the exact curve
 _SETTLE_SECONDS = 0.15  # idle thread pools spin for a while, which would slow the next side
 
 
@@ -62,6 +63,6 @@ def race_descents(
     for name, forms in peers.items():
         sides[name] = partial(fastest_form(forms(task), steps), steps)
         difference = relative_difference(sides[name](), ours, pointwise=True)
-        if not difference < 1e-4:
+        if not difference < _PEER_TOLERANCE:
             raise AssertionError(f"{name}'s costs differ from ours by {difference:.1e}")
     return take_turns(dict(sides), rounds)

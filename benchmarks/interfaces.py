@@ -1,0 +1,59 @@
+"""Each command and each estimator method, on a small input and a large one."""
+
+import subprocess
+import sys
+import warnings
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+from scipy import sparse
+from sklearn import datasets, linear_model
+from sklearn.base import clone
+
+from benchmarks.contest import OURS, take_turns
+from benchmarks.trainer import MNIST, pictures, versus
+from softmax_engine import LinearRegression, SoftmaxRegression
+from softmax_engine.units import format_seconds
+
+COMMANDS = (
+    "--help",
+    "fit --rows 100",
+    "fit --solver lbfgs",
+    "fit --data boston",
+    "bench --rows 100 --budget 1",
+    "bench --budget 1",
+)
+
+
+def _methods(name: str, ours: Any, theirs: Any, X: Any, y: Any) -> Iterator[tuple[str, ...]]:
+    models = {OURS: clone(ours).fit(X, y), "scikit-learn": clone(theirs).fit(X, y)}
+    for method in ("fit", "predict", "predict_proba"):
+        # On MNIST the two defaults stop at different costs; `trainer` compares like with like.
+        if hasattr(ours, method) and (method, name) != ("fit", "MNIST"):
+            arguments = (X, y) if method == "fit" else (X,)
+            sides = {side: partial(getattr(m, method), *arguments) for side, m in models.items()}
+            yield versus(f"`{method}`, {name}", take_turns(dict(sides), rounds=3))
+
+
+def report() -> Iterator[tuple[str, ...]]:
+    warnings.simplefilter("ignore")  # scikit-learn's default stops before it converges
+    yield "Work", "Ours", "Against"
+    for command in COMMANDS:
+        arguments = [sys.executable, "-m", "softmax_engine", *command.split()]
+        run = partial(subprocess.run, arguments, check=True, capture_output=True)
+        run()
+        yield f"`softmax-engine {command}`", format_seconds(take_turns({OURS: run}, 3)[OURS]), ""
+
+    classifiers = (SoftmaxRegression(), linear_model.LogisticRegression())
+    mnist = pictures(MNIST)
+    tall = datasets.make_classification(300_000, 40, n_informative=20, n_classes=5, random_state=0)
+    words = sparse.random_array((20_000, 30_000), density=0.002, format="csr", rng=0)
+    yield from _methods("wine, 178 x 13", *classifiers, *datasets.load_wine(return_X_y=True))
+    yield from _methods("300,000 x 40", *classifiers, *tall)
+    yield from _methods("sparse 20,000 x 30,000", *classifiers, words, words.argmax(axis=1) % 20)
+    yield from _methods("MNIST", *classifiers, mnist.X, mnist.y)
+    regressors = (LinearRegression(), linear_model.LinearRegression())
+    large = datasets.make_regression(300_000, 100, noise=1, random_state=0)
+    yield from _methods("linear, 442 x 10", *regressors, *datasets.load_diabetes(return_X_y=True))
+    yield from _methods("linear, 300,000 x 100", *regressors, *large)
