@@ -99,7 +99,7 @@ def _pages(page: Page) -> Iterator[Row]:
     for title, (group, opened, measured) in PAGES.items():
         if group:
             page.get_by_text(group, exact=True).click()
-        page.get_by_role("link", name=re.compile(f"{title}$")).first.click()
+        page.locator("a:visible").filter(has_text=re.compile(f"{title}$")).first.click()
         text = format_seconds(_seconds_until(page, opened))
         if measured:
             text += f"; its result {format_seconds(_seconds_until(page, measured))}"
@@ -108,6 +108,7 @@ def _pages(page: Page) -> Iterator[Row]:
 
 
 def _idle_share(server: Server) -> float:
+    time.sleep(10)  # for the last page's own work to end
     parent = psutil.Process(server.process.pid)
     family = [parent, *parent.children(recursive=True)]
     before = sum(sum(process.cpu_times()[:2]) for process in family)

@@ -1,11 +1,13 @@
 """How long a verdict on a user's code takes, and how the checker fares on its corpus."""
 
+import io
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Iterator
+from contextlib import redirect_stdout
 from pathlib import Path
 
 from softmax_engine.models import catalogue
@@ -27,7 +29,8 @@ def _verdict_time(path: Path) -> str:
 
 
 def _tally(batch: str, folder: Path) -> Iterator[tuple[str, str]]:
-    reports = {entry: examine_here(entry.source, folder) for entry in entries(batch)}
+    with redirect_stdout(io.StringIO()):  # some of the corpus prints
+        reports = {entry: examine_here(entry.source, folder) for entry in entries(batch)}
     faulty = {entry: report for entry, report in reports.items() if entry.at_fault}
     known = {entry: report for entry, report in faulty.items() if entry.cause}
     found = sum(entry.is_found(report) for entry, report in faulty.items())

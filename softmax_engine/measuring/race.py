@@ -97,12 +97,15 @@ class _Runner:
 
         def on_progress(so_far: Fit) -> None:
             share = min(1, max(so_far.evaluations / (training.steps + 1), so_far.seconds / budget))
+            is_first_point = len(so_far.costs) > 0 and self.race.furthest is None
             share_for_fits = _SHARE_FOR_FITS if self.time_functions else 1
             self._update(
                 results=self._with_result(name, RungResult(so_far)),
                 activity=f"{label}: step {so_far.steps:,} of {training.steps:,}",
                 share_done=share_for_fits * (place + share) / len(self.names),
             )
+            if is_first_point:  # a browser setting up its charts would take a core from the fit
+                self.reporter.give_way()
 
         def on_compile() -> None:
             self._update(activity=f"{label}: compiling, off the clock. This happens only once")

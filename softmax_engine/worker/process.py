@@ -9,10 +9,13 @@ import queue
 import signal
 import threading
 import traceback
+from functools import partial
 from typing import IO, Any
 
 from softmax_engine.errors import InputError
 from softmax_engine.reporter import Reporter, Stopped
+
+_SECONDS_TO_DRAW = 0.4
 
 
 def send(pipe: IO[bytes], *message: Any) -> None:
@@ -32,6 +35,10 @@ def _listen(pipe: IO[bytes], tasks: "queue.SimpleQueue[tuple[bytes, threading.Ev
                 tasks.put((payload, stop))
     finally:
         os._exit(0)  # however the parent died, its end of the pipe closed
+
+
+def _wait_unless_stopped(stop: threading.Event) -> None:
+    stop.wait(_SECONDS_TO_DRAW)
 
 
 def _outcome(payload: bytes, reporter: Reporter) -> tuple[str, Any]:
@@ -68,4 +75,5 @@ def serve() -> None:
 
     while True:
         payload, stop = tasks.get()
-        reply(*_outcome(payload, Reporter(lambda news: reply("progress", news), stop.is_set)))
+        give_way = partial(_wait_unless_stopped, stop)
+        reply(*_outcome(payload, Reporter(partial(reply, "progress"), stop.is_set, give_way)))
