@@ -12,10 +12,10 @@ from pages.ui.controls import controls_for, open_race_page
 from pages.ui.text import plain, table
 from softmax_engine.errors import InputError
 from softmax_engine.figures import runs as figures
+from softmax_engine.figures.report import html_report
 from softmax_engine.measuring import summary
 from softmax_engine.settings import SOLVERS
 from softmax_engine.storage import exchange, tables
-from softmax_engine.storage.report import html_report
 from softmax_engine.storage.store import LONGEST_NAME, SavedRun, Store, StoreError
 
 _URL_KEY = "runs"

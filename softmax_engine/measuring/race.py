@@ -88,6 +88,11 @@ class _Runner:
         self.race = replace(self.race, **changes)
         self.reporter.publish(self.race)
 
+    def _give_way(self, name: str) -> None:
+        """A browser drawing the latest news would take a core from a rung that uses them all."""
+        if self.race.rung(name).uses_all_cores:
+            self.reporter.give_way()
+
     def _with_result(self, name: str, result: RungResult) -> dict[str, RungResult]:
         return self.race.results | {name: result}
 
@@ -104,13 +109,15 @@ class _Runner:
                 activity=f"{label}: step {so_far.steps:,} of {training.steps:,}",
                 share_done=share_for_fits * (place + share) / len(self.names),
             )
-            if is_first_point:  # a browser setting up its charts would take a core from the fit
-                self.reporter.give_way()
+            if is_first_point:
+                self._give_way(name)
 
         def on_compile() -> None:
             self._update(activity=f"{label}: compiling, off the clock. This happens only once")
 
         self._update(activity=f"{label}: starting")
+        if place:
+            self._give_way(name)
         watch = Watch(on_progress, on_compile, self.reporter.should_stop, budget, keep_history=True)
         implementation = self._implementation(name)
         result = fit(implementation, self.problem, training, self.dataset.starting_weights(), watch)
@@ -171,6 +178,7 @@ class _Runner:
                 activity=f"{self.race.rung(name).label}: timing each function",
                 share_done=_SHARE_FOR_FITS + (1 - _SHARE_FOR_FITS) * place / len(self.names),
             )
+            self._give_way(name)
             functions = timer.measure(self._implementation(name), seconds_a_call)
             result = replace(self.race.results[name], functions=functions)
             self.race = replace(self.race, results=self._with_result(name, result))

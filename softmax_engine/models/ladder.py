@@ -22,6 +22,7 @@ class Rung:
     takes: Literal["lists", "arrays", "arrays or sparse"] = "arrays"
     # A slow rung gets its rows in blocks of about 30 ms, so that it can stop within a step.
     products_a_block: int | None = None
+    uses_all_cores: bool = True
     tolerance: float = 1e-4  # relative, against the reference
     why_unavailable: Callable[[], str | None] = _always
 
@@ -39,6 +40,7 @@ LADDER = (
         "for x in X:\n  for j in js:\n    s += w[j]*x[j]",
         takes="lists",
         products_a_block=600_000,
+        uses_all_cores=False,
         tolerance=1e-10,
     ),
     Rung(
@@ -48,6 +50,7 @@ LADDER = (
         "#E69F00",
         "for x in X:\n  s = w @ x",
         products_a_block=10_000_000,
+        uses_all_cores=False,
         tolerance=1e-10,
     ),
     Rung(

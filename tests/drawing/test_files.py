@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from softmax_engine.drawing.accuracy import accuracy
+from benchmarks.accuracy import accuracy
 from softmax_engine.drawing.classifier import read
 from softmax_engine.drawing.files import read_drawings, read_picture
 from softmax_engine.errors import InputError

@@ -10,10 +10,10 @@ from hypothesis import strategies as st
 
 from softmax_engine.datasets.catalogue import load_dataset
 from softmax_engine.errors import InputError
+from softmax_engine.figures.report import html_report
 from softmax_engine.settings import Training
 from softmax_engine.storage import shelf, tables
 from softmax_engine.storage.exchange import export_run, import_run
-from softmax_engine.storage.report import html_report
 from tests.datasets.files import birds, idx_bytes
 from tests.storage.runs import MARKUP, all_runs, content, digits_race, saved_run
 

@@ -1,4 +1,4 @@
-"""Measures the shipped models: `python -m softmax_engine.drawing.accuracy [STROKES]`."""
+"""Measures the shipped models: `python -m benchmarks.accuracy [STROKES]`."""
 
 from pathlib import Path
 

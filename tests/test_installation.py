@@ -1,0 +1,39 @@
+"""The wheel works on its own: outside the checkout, from any folder, without writing to itself."""
+
+import json
+import os
+import subprocess
+import sys
+import zipfile
+
+import pytest
+
+from benchmarks.browsing import ROOT
+
+
+@pytest.fixture(scope="session")
+def installed(tmp_path_factory):
+    """The folder that the wheel unpacks to, and an environment in which it is the only copy."""
+    folder = tmp_path_factory.mktemp("installed")
+    build = [sys.executable, "-m", "hatchling", "build", "--target", "wheel", "--directory", folder]
+    subprocess.run(build, cwd=ROOT, check=True, capture_output=True)
+    (wheel,) = folder.glob("*.whl")
+    zipfile.ZipFile(wheel).extractall(folder / "site")
+    extra = {"PYTHONPATH": str(folder / "site"), "PYTHONDONTWRITEBYTECODE": "1"}
+    return folder / "site", os.environ | extra
+
+
+def test_fit_runs_from_the_wheel_and_leaves_it_untouched(installed, tmp_path):
+    site, env = installed
+    before = set(site.rglob("*"))
+
+    def python(*arguments):
+        run = subprocess.run(
+            [sys.executable, *arguments], cwd=tmp_path, env=env, capture_output=True
+        )
+        return run.stdout.decode()
+
+    assert str(site) in python("-c", "from softmax_engine.locations import *; print(DATA_FOLDER)")
+    result = json.loads(python("-m", "softmax_engine", "fit", "--data", "boston", "--json"))
+    assert result["costs"][-1] == pytest.approx(0.017663350184258835)
+    assert set(site.rglob("*")) == before
