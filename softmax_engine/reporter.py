@@ -9,7 +9,7 @@ from typing import Any
 class Reporter:
     publish: Callable[[Any], None] = lambda snapshot: None  # each one replaces the last
     should_stop: Callable[[], bool] = lambda: False
-    give_way: Callable[[], None] = lambda: None  # waits while the watcher does heavy drawing
+    give_way: Callable[[], object] = lambda: None  # waits while the watcher does heavy drawing
 
     def raise_if_stopped(self, *_: Any) -> None:
         if self.should_stop():

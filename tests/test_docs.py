@@ -27,7 +27,7 @@ def has_examples(page):
 
 @pytest.mark.parametrize(
     "page",
-    filter(has_examples, PAGES),
+    list(filter(has_examples, PAGES)),
     ids=lambda page: page.name,
 )
 def test_the_examples_run(page, tmp_path, monkeypatch, command):

@@ -13,7 +13,7 @@ from softmax_engine.worker.client import Worker
 from softmax_engine.worker.warm_up import WARM_UPS
 
 ICON = str(Path(__file__).with_name("icon.svg"))
-WORKER = Worker(WARM_UPS)
+WORKER = Worker(WARM_UPS, seconds_to_draw=0.4)
 
 
 @asynccontextmanager

@@ -92,8 +92,8 @@ def make_settings(
     **options: Any,
 ) -> Settings:
     """Whatever was not given comes from the data's own defaults. A file is read to find them."""
-    for name in implementations:
-        catalogue.find_rung(name)
+    for name in implementations:  # before a large file is read
+        check_choice("implementation", name, catalogue.rungs())
     if solver is not None:
         check_choice("solver", solver, SOLVERS)
     given = {name: value for name, value in options.items() if value is not None}
@@ -103,6 +103,9 @@ def make_settings(
     description = (
         describe(choice) if is_shipped(choice) else load_dataset(choice, reporter).description
     )
+    implementations = implementations or tuple(catalogue.available_rungs(description.model))
+    for name in implementations:
+        catalogue.find_rung(name, description.model)
     training = description.training
     if solver is not None and solver != training.solver:
         training = replace(training, solver=solver, steps=DEFAULT_STEPS[solver])

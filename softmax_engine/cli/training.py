@@ -65,9 +65,7 @@ def bench(
     """Race several implementations, and time each of their functions."""
     names = tuple(name.strip() for text in implementation for name in text.split(","))
     with _progress() as reporter:
-        settings = make_settings(
-            names or tuple(catalogue.available_rungs()), reporter=reporter, **options
-        )
+        settings = make_settings(names, reporter=reporter, **options)
     if scaling is not None:
         return report_scaling(settings, scaling, as_json)
     with _progress() as reporter:

@@ -12,6 +12,7 @@ from softmax_engine.models.model import Model
 from softmax_engine.problem import Problem
 
 _FOLDER = Path(__file__).parent
+_ANY_MODEL = "*"
 
 
 @dataclass(frozen=True)
@@ -34,15 +35,15 @@ def model_for(problem: Problem) -> Model:
 
 
 @cache
-def rungs(model: str = "softmax") -> dict[str, Rung]:
+def rungs(model: str = _ANY_MODEL) -> dict[str, Rung]:
     """The model's rungs, from the bottom of the ladder up, whether or not they can run here."""
-    names = {path.stem for path in (_FOLDER / model).glob("[!_]*.py")}
+    names = {path.stem for path in _FOLDER.glob(f"{model}/[!_]*.py")}
     known = {rung.name: rung for rung in LADDER if rung.name in names}
     added = sorted(names - set(known))
     return known | {name: Rung(name, name.replace("_", " ").capitalize(), "") for name in added}
 
 
-def available_rungs(model: str = "softmax") -> dict[str, Rung]:
+def available_rungs(model: str = _ANY_MODEL) -> dict[str, Rung]:
     return {name: rung for name, rung in rungs(model).items() if not rung.why_unavailable()}
 
 
@@ -50,7 +51,7 @@ def source_path(model: str, rung: str) -> Path:
     return _FOLDER / model / f"{rung}.py"
 
 
-def find_rung(name: object, model: str = "softmax") -> Rung:
+def find_rung(name: object, model: str = _ANY_MODEL) -> Rung:
     if not isinstance(name, str) or name not in rungs(model):
         raise InputError(
             f"must be one of {', '.join(rungs(model))}, not {name!r}", "implementation"

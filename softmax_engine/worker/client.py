@@ -15,7 +15,7 @@ Result = TypeVar("Result")
 
 _LAUNCH = (
     "import sys; sys.path[:] = sys.argv[1:];"
-    "from softmax_engine.worker.process import serve; serve()"
+    "from softmax_engine.worker.process import serve; serve({})"
 )
 _SECONDS_TO_OBEY_STOP = 20.0  # outlasts any compilation, which is worth finishing
 
@@ -48,8 +48,11 @@ class Job(Generic[Result]):
 class Worker:
     """Runs jobs one at a time, in the order they came. Warm-ups fill the idle moments."""
 
-    def __init__(self, warm_ups: Sequence[Callable[..., None]] = ()) -> None:
-        self._warm_ups = warm_ups
+    def __init__(
+        self, warm_ups: Sequence[Callable[..., None]] = (), seconds_to_draw: float = 0.0
+    ) -> None:
+        """A task that gives way to its watcher waits for `seconds_to_draw`."""
+        self._warm_ups, self._seconds_to_draw = warm_ups, seconds_to_draw
         self._lock = threading.RLock()
         self._waiting: deque[Job[Any]] = deque()
         self._warming: deque[Job[None]] = deque()
@@ -71,7 +74,7 @@ class Worker:
         with self._lock:
             if self._process or self._closed:
                 return
-            command = [sys.executable, "-c", _LAUNCH, *sys.path]
+            command = [sys.executable, "-c", _LAUNCH.format(self._seconds_to_draw), *sys.path]
             self._process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
             self._warming = deque(Job(task, ()) for task in self._warm_ups)
             threading.Thread(target=self._listen, args=(self._process,), daemon=True).start()

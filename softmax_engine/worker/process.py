@@ -15,8 +15,6 @@ from typing import IO, Any
 from softmax_engine.errors import InputError
 from softmax_engine.reporter import Reporter, Stopped
 
-_SECONDS_TO_DRAW = 0.4
-
 
 def send(pipe: IO[bytes], *message: Any) -> None:
     pipe.write(pickle.dumps(message, pickle.HIGHEST_PROTOCOL))
@@ -37,10 +35,6 @@ def _listen(pipe: IO[bytes], tasks: "queue.SimpleQueue[tuple[bytes, threading.Ev
         os._exit(0)  # however the parent died, its end of the pipe closed
 
 
-def _wait_unless_stopped(stop: threading.Event) -> None:
-    stop.wait(_SECONDS_TO_DRAW)
-
-
 def _outcome(payload: bytes, reporter: Reporter) -> tuple[str, Any]:
     try:
         task, arguments = pickle.loads(payload)
@@ -56,7 +50,7 @@ def _outcome(payload: bytes, reporter: Reporter) -> tuple[str, Any]:
         return "error", f"The run failed: {type(error).__name__}: {error}"
 
 
-def serve() -> None:
+def serve(seconds_to_draw: float) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C is for the parent to handle
     # Take the pipes off the standard streams, where a stray print or read would corrupt them.
     inbox, outbox = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
@@ -75,5 +69,5 @@ def serve() -> None:
 
     while True:
         payload, stop = tasks.get()
-        give_way = partial(_wait_unless_stopped, stop)
+        give_way = partial(stop.wait, seconds_to_draw)
         reply(*_outcome(payload, Reporter(partial(reply, "progress"), stop.is_set, give_way)))

@@ -10,8 +10,9 @@ from softmax_engine.settings import Training
 from softmax_engine.training.fitting import fit
 from softmax_engine.training.objective import Objective
 
-RUNGS = list(catalogue.available_rungs())
 MODELS = list(catalogue.models())
+PAIRS = [(model, rung) for model in MODELS for rung in catalogue.available_rungs(model)]
+RUNGS = [r for r in catalogue.available_rungs() if all((model, r) in PAIRS for model in MODELS)]
 
 
 def make_problem(n_samples, n_features, n_classes=None, kind="real", seed=0):

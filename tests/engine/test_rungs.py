@@ -15,6 +15,7 @@ from softmax_engine.problem import Features, Problem
 from softmax_engine.settings import DataChoice
 from tests.engine.problems import (
     MODELS,
+    PAIRS,
     RUNGS,
     awkward_problems,
     make_problem,
@@ -37,8 +38,7 @@ def scipy_cost(problem, theta, l2, tau):
     return loss + l2 / 2 * np.linalg.norm(theta) ** 2
 
 
-@pytest.mark.parametrize("rung", RUNGS)
-@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize(("model", "rung"), PAIRS)
 @given(data=st.data(), tau=st.sampled_from([0.5, 1, 3]), l2=st.sampled_from([0, 0.1]))
 def test_functions_match_numpy_scipy_and_finite_differences(model, rung, data, tau, l2):
     problem, theta = data.draw(awkward_problems(model))
