@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from softmax_engine.descent import ROUNDING_OF_A_COST
 from softmax_engine.models.catalogue import model_for
 from softmax_engine.problem import Array, Problem
 from softmax_engine.settings import Training
@@ -57,6 +58,9 @@ class Lbfgs:
         self._on_cost()
 
     def _has_settled(self) -> bool:
+        # Separable classes with no penalty have no optimum: the cost only approaches zero.
+        if self._problem.n_classes and self.costs[-1] < 1e-12 * self.costs[0]:
+            return True
         window = max(5, len(self.costs) // 5)
         if len(self.costs) <= window:
             return False
@@ -87,7 +91,7 @@ class Lbfgs:
         return self._is_flat()
 
     def _is_flat(self) -> bool:
-        rounding = 1e-26 if self._problem.n_classes is None else 1e-12
+        rounding = 1e-13 if self._problem.n_classes else 1e-26  # of a logarithm; of a square
         return self._promised <= 1e-7 * self.costs[-1] + rounding * self.costs[0]
 
     def _minimize(self, whitening: Whitening, curvature: float, cost: float, slope: Array) -> None:
@@ -110,7 +114,10 @@ class Lbfgs:
             return latest[1] / unit**2, latest[2] / unit
 
         def after_step(intermediate_result: Any) -> None:
-            self.theta, new_cost, slopes = latest
+            theta, new_cost, slopes = latest
+            if not new_cost <= self.costs[-1] * (1 + ROUNDING_OF_A_COST):
+                raise StopIteration  # a line search that gives up may still report a step
+            self.theta = theta
             self._promised = float(np.square(slopes).sum()) / 2
             self._record(new_cost)
             outgrown = curvature > _REWHITEN_AT_RATIO * self._curvature(new_cost)

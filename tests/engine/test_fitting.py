@@ -2,7 +2,7 @@ import itertools
 
 import numpy as np
 import pytest
-from sklearn.datasets import load_breast_cancer, load_wine
+from sklearn.datasets import load_breast_cancer, load_wine, make_blobs
 from sklearn.linear_model import LogisticRegression
 from threadpoolctl import threadpool_info
 
@@ -77,6 +77,13 @@ def test_lbfgs_reaches_the_mnist_optimum_and_gives_blas_its_threads_back():
     result = to_optimum(load_dataset(DataChoice()).train)
     assert result.costs[-1] == pytest.approx(0.2599225404, rel=1e-4)
     assert threadpool_info() == before
+
+
+@pytest.mark.parametrize("rung", ["numpy", "compiled"])
+@pytest.mark.parametrize(("scale", "l2"), [(1, 0), (1e100, 1e-4)])
+def test_lbfgs_on_separable_classes_ends_near_zero(rung, scale, l2):
+    X, y = make_blobs(300, 2, centers=3, cluster_std=0.1, random_state=0)
+    assert to_optimum(Problem(Features(X * scale), y, 3), rung, l2=l2).costs[-1] < 1e-3
 
 
 def test_lbfgs_says_when_it_stops_short():
