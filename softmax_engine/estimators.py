@@ -67,10 +67,9 @@ class _Estimator(BaseEstimator):
         with np.errstate(all="ignore"):
             if X.dtype == np.float32 and not sparse.issparse(X) and self._suits_float32(X):
                 scores = (self.coef_.astype(np.float32) @ X.T).astype(np.float64)
-                scores += np.asarray(self.intercept_)[..., None]
             else:
-                theta = np.concatenate([np.asarray(self.intercept_)[..., None], self.coef_], -1)
-                scores = Features(X).scores(theta).T
+                scores = Features(X).times(self.coef_)
+            scores += np.asarray(self.intercept_)[..., None]
         if not np.isfinite(scores).all():
             assert_all_finite(X, estimator_name=type(self).__name__, input_name="X")
         return np.asarray(scores)

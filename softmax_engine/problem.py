@@ -59,19 +59,22 @@ class Features:
         return X
 
     def scores(self, theta: Array) -> Array:
-        """X @ theta.T in float64, converting a cache-sized block of rows at a time."""
-        weights = theta[..., 1:] / self.divisor
+        """X @ theta.T in float64."""
+        return (self.times(theta[..., 1:]) + theta[..., :1]).T
+
+    def times(self, weights: Array) -> Array:
+        """weights @ features.T in float64. A row a class suits BLAS, and sums over the classes."""
         if self.is_sparse:
-            return np.asarray(self.values @ weights.T + theta[..., 0])
-        is_converted = self.values.dtype != np.float64
-        step = max(64, 200_000 // max(1, self.n_features)) if is_converted else self.n_samples
-        # A row a class is the faster shape, both for BLAS and for whatever reduces over classes.
-        scores = np.empty((*theta.shape[:-1], self.n_samples))
-        for at in range(0, self.n_samples, max(1, step)):
-            block = self.values[at : at + step].astype(np.float64, copy=False)
-            np.matmul(weights, block.T, out=scores[..., at : at + step])
-        scores += theta[..., :1]
-        return scores.T
+            products = np.ascontiguousarray((self.values @ weights.T).T)
+        else:
+            products = np.empty((*weights.shape[:-1], self.n_samples))
+            # Other types are converted a cache-sized block of rows at a time.
+            is_converted = self.values.dtype != np.float64
+            step = max(64, 200_000 // max(1, self.n_features) if is_converted else self.n_samples)
+            for at in range(0, self.n_samples, step):
+                block = self.values[at : at + step].astype(np.float64, copy=False)
+                np.matmul(weights, block.T, out=products[..., at : at + step])
+        return products if self.divisor == 1 else products / self.divisor
 
 
 @dataclass(frozen=True, eq=False)
