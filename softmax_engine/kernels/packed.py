@@ -18,7 +18,7 @@ from softmax_engine.precision import SAFE_FLOAT32_LOGIT, fit_float32, sample_of
 from softmax_engine.problem import Array, Problem
 
 _SPARSE_BELOW = 0.06  # the share of non-zero values at which tiles catch up with sparse rows
-_BLAS_FROM_CLASSES, _BLAS_FROM_FEATURES, _BLAS_FROM_PRODUCTS = 120, 96, 10_000_000
+_BLAS_FROM_CLASSES, _BLAS_FROM_FEATURES, _BLAS_FROM_PRODUCTS = 140, 96, 10_000_000
 _ROWS_A_BLOCK = 768  # nine classes' errors for this many rows stay in the nearest cache
 _PRODUCTS_WORTH_FLOAT32 = 20_000
 

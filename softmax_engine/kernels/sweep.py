@@ -152,6 +152,6 @@ def group_for(n_classes: int, sparse: bool) -> Width:
         return width(2)
     if sparse:
         return width(LANES)
-    # Eight accumulators keep the multipliers busy, and twelve still fit any CPU's registers.
-    sizes = (4, 9) if n_computed <= 9 else (8, 9, 10, 12)
+    # Eight accumulators keep the multipliers busy, and ten still fit any CPU's registers.
+    sizes = (4, 9) if n_computed <= 9 else (8, 9, 10)
     return width(min(sizes, key=lambda size: -(-n_computed // size) * (size + 1)))

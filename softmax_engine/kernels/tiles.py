@@ -3,7 +3,7 @@
 With rows in the lanes, no lane is wasted on padding however few the classes are.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from softmax_engine.kernels.banks import (
     lane_sums,
     store_bank,
 )
-from softmax_engine.kernels.jit import helper
+from softmax_engine.kernels.jit import helper, inlined
 from softmax_engine.kernels.simd import (
     FULL_WIDTH,
     LANES,
@@ -68,27 +68,58 @@ def backward(
     """gradient[class, column] += errors[:, class] . x[:, column], for the tiles of one block."""
     values, size, block = tiles.values, len(group), first // len(errors)
     visits, n_visits = tiles.visits[block], tiles.n_visits[block]
-    like, n_columns = zeros(errors, FULL_WIDTH), len(n_visits)
+    like, n_columns, n_tiles = zeros(errors, FULL_WIDTH), len(n_visits), last - first
+    two_banks_fit = LANES == 16 and errors.itemsize == 4  # in AVX-512's 32 registers
     # Columns come in order, so each tile's next vector is always the one wanted.
-    cursors = np.empty((len(gradient), last - first), np.intp)
+    cursors = np.empty((len(gradient), n_tiles), np.intp)
     for g in range(len(gradient)):
-        for tile in range(last - first):
+        for tile in range(n_tiles):
             cursors[g, tile] = tiles.starts[first + tile] * LANES
     step = _BYTES_IN_CACHE // (len(errors) * LANES * values.itemsize)
     for start in range(0, n_columns, step):
+        end = min(start + step, n_columns)
         for g in range(len(gradient)):
-            for column in range(np.uintp(start), np.uintp(min(start + step, n_columns))):
-                if n_visits[column] == 0:
-                    continue
-                bank = empty_bank(like, group)
-                for i in range(n_visits[column]):
-                    tile = visits[column, np.uintp(i)]
-                    at = cursors[g, tile]
-                    cursors[g, tile] = at + LANES
-                    if values.itemsize > 1:  # a block of floats may not have stayed in cache
-                        prefetch(values, at + 4 * LANES)
-                    errors_at = (tile * errors.shape[1] + g * size) * LANES
-                    bank = add_times_vectors(bank, load(values, at, like), errors, errors_at)
-                sums = widen(lane_sums(bank))
-                at = (g * n_columns + np.intp(column)) * size
-                store(gradient, at, load(gradient, at, sums) + sums)
+            column, group_at, tile_size = start, g * size * LANES, errors.shape[1] * LANES
+            while column < end:
+                bank, sums_at = empty_bank(like, group), (g * n_columns + column) * size
+                count = n_visits[np.uintp(column)]
+                if (
+                    two_banks_fit
+                    and column + 1 < end
+                    and count + n_visits[column + 1] == 2 * n_tiles
+                ):
+                    # Two full columns share each load of the errors.
+                    second = bank
+                    for tile in range(n_tiles):
+                        at, errors_at = cursors[g, tile], group_at + tile * tile_size
+                        cursors[g, tile] = at + 2 * LANES
+                        x, next_x = (
+                            _next_vector(values, at, like),
+                            _next_vector(values, at + LANES, like),
+                        )
+                        bank = add_times_vectors(bank, x, errors, errors_at)
+                        second = add_times_vectors(second, next_x, errors, errors_at)
+                    _add_lane_sums(gradient, sums_at + size, second)
+                    column += 1
+                else:
+                    for i in range(count):
+                        tile = visits[np.uintp(column), np.uintp(i)]
+                        x = _next_vector(values, cursors[g, np.uintp(tile)], like)
+                        cursors[g, np.uintp(tile)] += LANES
+                        bank = add_times_vectors(bank, x, errors, group_at + tile * tile_size)
+                if count:
+                    _add_lane_sums(gradient, sums_at, bank)
+                column += 1
+
+
+@inlined
+def _next_vector(values: Array, at: int, like: Any) -> Any:
+    if values.itemsize > 1:  # a block of floats may not have stayed in cache
+        prefetch(values, at + 4 * LANES)
+    return load(values, at, like)
+
+
+@inlined
+def _add_lane_sums(gradient: Array, at: int, bank: Any) -> None:
+    sums = widen(lane_sums(bank))
+    store(gradient, at, load(gradient, at, sums) + sums)

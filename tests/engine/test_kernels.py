@@ -47,7 +47,7 @@ def assert_matches_numpy(problem, tolerance=3e-6):
         ((9001, 131, 26), "real", "float32 tiles"),
         ((9001, 301, 21), "sparse", "sparse"),
         ((9001, 301, 10), "mostly zeros", "sparse"),
-        ((4301, 101, 130), "real", "blas"),
+        ((4301, 101, 150), "real", "blas"),
     ],
 )
 def test_each_layout_matches_numpy(shape, kind, layout):
