@@ -58,7 +58,7 @@ st.caption(plain(f"{case.remark} Point at a result to see the cells behind it.")
 code_column, time_column = st.columns(2, gap="medium")
 with code_column:
     st.markdown(f"**{arrays.LOOP}**")
-    st.code(body_of(case.loop))
+    st.code(body_of(case.loop), wrap_lines=True)
     st.markdown(f"**{arrays.NUMPY}**")
     st.code(f"C = {case.line}")
 with time_column:

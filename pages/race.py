@@ -30,6 +30,8 @@ def show(race: Race) -> None:
         if race.save_error:
             st.warning(plain(race.save_error))
     show_race(race)
+    if not race.results:  # still loading or compiling
+        show_ladder(description)
 
 
 jobs.live_view(

@@ -29,7 +29,7 @@ trap = TRAPS[name]
 st.markdown(plain(trap.explanation))
 for column, (label, version) in zip(st.columns([1.2, 1.1, 1]), trap.versions.items(), strict=True):
     column.markdown(f"**{label}**")
-    column.code(body_of(version))
+    column.code(body_of(version), wrap_lines=True)
 
 times, controls = st.columns([3, 1], gap="medium")
 size = controls.select_slider(

@@ -18,7 +18,7 @@ def report_scaling(settings: Settings, axis: str, as_json: bool) -> int:
                 "sizes": list(points),
                 "median_seconds": list(points.values()),
                 "exponent": growth.exponent(points),
-                "seconds_at_full_size": growth.estimate_at(points, result.full_size),
+                "seconds_at_full_size": scaling.linear_estimate(points, result.full_size),
                 "is_estimate": result.full_size not in points,
             }
             for name, points in result.curves.items()

@@ -8,6 +8,8 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from types import FunctionType
 
+_HITS_THAT_SWAMP = 100
+
 
 @dataclass(frozen=True)
 class Line:
@@ -65,9 +67,12 @@ def _own_ticks(
         callers = {f: _lines_naming(f, callee.__name__) & measured[f].keys() for f in measured}
         calling_ticks = sum(measured[f][n][1] for f, lines in callers.items() for n in lines)
         callee_ticks = sum(spent for _, spent in callee_lines.values())
+        n_calls = min(hits for hits, _ in callee_lines.values())
+        is_loop = sum(hits for hits, _ in callee_lines.values()) > _HITS_THAT_SWAMP * n_calls
         for number in callers[function]:
+            if is_loop:  # what would remain is the tracer's own time on all those lines
+                ticks[number] = 0
             ticks[number] -= callee_ticks * measured[function][number][1] / (calling_ticks or 1)
-    # What remains of a line that only calls shown functions is mostly the tracer's own time.
     return {number: max(0.0, spent) for number, spent in ticks.items()}
 
 

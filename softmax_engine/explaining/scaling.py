@@ -61,6 +61,11 @@ def resized(problem: Problem, axis: str, size: int) -> Problem:
     return replace(problem, features=replace(problem.features, values=values))
 
 
+def linear_estimate(points: growth.Points, size: int) -> float | None:
+    """Every rung's work is proportional to each size. A fitted exponent would magnify noise."""
+    return points[max(points)] * size / max(points) if points else None
+
+
 def _sizes(axis: str, full_size: int) -> list[int]:
     smallest = 2 if axis == "classes" else 1
     count = max(7, 1 + math.ceil(_SIZES_A_DECADE * math.log10(full_size / smallest)))
@@ -94,7 +99,7 @@ def run_scaling(settings: Settings, axis: str, reporter: Reporter) -> Scaling:
             timer = FunctionTimer(resized(problem, axis, size), settings.training, reporter)
             for name in reversed(names):
                 points = scaling.curves[name]
-                if _CALLS_A_POINT * (growth.estimate_at(points, size) or 0) > seconds_left[name]:
+                if _CALLS_A_POINT * (linear_estimate(points, size) or 0) > seconds_left[name]:
                     continue
                 activity = f"{scaling.rung(name).label}: {size:,} {axis}"
                 scaling = replace(scaling, activity=activity, share_done=place / len(sizes))
@@ -147,7 +152,7 @@ def headline(scaling: Scaling) -> str:
 def table(scaling: Scaling) -> list[dict[str, str]]:
     rows = []
     for name, points in scaling.curves.items():
-        power, at_full = growth.exponent(points), growth.estimate_at(points, scaling.full_size)
+        power, at_full = growth.exponent(points), linear_estimate(points, scaling.full_size)
         is_estimate = scaling.full_size not in points
         full = format_seconds(at_full, is_estimate) + " (estimate)" * is_estimate if at_full else ""
         rows.append(

@@ -32,7 +32,7 @@ def _cost_layout(race: Race) -> dict[str, Any]:
     costs = np.concatenate([result.fit.costs for result in race.results.values()])
     is_wide = len(costs) > 0 and costs.min() > 0 and costs.max() > 30 * costs.min()
     scale: dict[str, Any] = {"type": "log"} if is_wide else {"rangemode": "tozero"}
-    layout: dict[str, Any] = {"yaxis": axis("cost", exponentformat="power", **scale)}
+    layout: dict[str, Any] = {"yaxis": axis("cost", tickformat=".3~g", **scale)}
     if race.optimum:
         ends = {"xref": "paper", "x0": 0, "x1": 1, "y0": race.optimum, "y1": race.optimum}
         text = {"text": f"optimum {race.optimum:.4g}", "textposition": "start", "yanchor": "bottom"}

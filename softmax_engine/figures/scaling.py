@@ -3,8 +3,7 @@
 import math
 from typing import Any
 
-from softmax_engine.explaining import growth
-from softmax_engine.explaining.scaling import FUNCTION, Scaling
+from softmax_engine.explaining.scaling import FUNCTION, Scaling, linear_estimate
 from softmax_engine.figures.style import GREY, Figure, axis, figure, label, seconds_axis
 from softmax_engine.units import format_seconds
 
@@ -24,7 +23,7 @@ def _line(name: str, points: dict[int, float], colour: str, is_estimate: bool) -
 def scaling_lines(scaling: Scaling) -> Figure:
     traces = []
     for name, points in scaling.curves.items():
-        rung, at_full = scaling.rung(name), growth.estimate_at(points, scaling.full_size)
+        rung, at_full = scaling.rung(name), linear_estimate(points, scaling.full_size)
         traces.append(_line(rung.label, points, rung.colour, is_estimate=False))
         if at_full and scaling.full_size not in points and not scaling.activity:
             rest = {max(points): points[max(points)], scaling.full_size: at_full}
