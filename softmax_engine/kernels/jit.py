@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -33,12 +34,15 @@ _REORDER = {"reassoc", "contract"}
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls: cached on disk, and run without the GIL."""
+    compiled = numba.njit(fastmath=_REORDER, **_OPTIONS)(function)
     callers_folder = numba.config.CACHE_DIR
-    numba.config.CACHE_DIR = _CACHE_FOLDER  # read once, while decorating
+    numba.config.CACHE_DIR = _CACHE_FOLDER  # read once, when caching is enabled
     try:
-        return cast(Function, numba.njit(cache=True, fastmath=_REORDER, **_OPTIONS)(function))
+        with suppress(RuntimeError):  # no folder is writable, so each process compiles afresh
+            compiled.enable_caching()
     finally:
         numba.config.CACHE_DIR = callers_folder
+    return cast(Function, compiled)
 
 
 def helper(function: Function) -> Function:

@@ -103,7 +103,9 @@ class Store:
             if writing:
                 self.path.parent.mkdir(0o700, parents=True, exist_ok=True)
             place = self.path if writing or self.path.exists() else ":memory:"
-            opened = sqlite3.connect(place, _SECONDS_TO_WAIT_FOR_OTHERS, isolation_level=None)
+            opened = sqlite3.connect(
+                place, timeout=_SECONDS_TO_WAIT_FOR_OTHERS, isolation_level=None
+            )
             with closing(opened) as database:  # closing undoes whatever was not committed
                 if writing and not self.path.stat().st_size:
                     database.execute("PRAGMA auto_vacuum = FULL")  # deleting gives the space back

@@ -58,7 +58,7 @@ SAVED_FORMS = {
     "no header": lambda: text(header=False),
     "numbered header": lambda: text(birds().set_axis(range(5), axis=1)),
     "spaces": lambda: text().replace(",", ", "),
-    "trailing separator": lambda: text(lineterminator=",\n"),
+    "trailing separator": lambda: text().replace("\n", ",\n"),
     "units": lambda: text(respelt("mass", "{:.0f} g".format)),
     "accounting": lambda: text(respelt("drift", lambda v: f"(${-v})" if v < 0 else f"${v}")),
     "other blanks": lambda: text(na_rep="#N/A"),
