@@ -68,7 +68,7 @@ def _race(page: Page, url: str) -> Iterator[Row]:
         first_points.append(_seconds_until(page, CURVE))
         time.sleep(2.5)
         _press(page, "Stop")
-        stops.append(_seconds_until(page, "text=Off the clock"))
+        stops.append(_seconds_until(page, "text=Off the clock: loading"))
     for work, times in (("click to first point", first_points), ("Stop", stops)):
         middle, worst = (format_seconds(pick(times)) for pick in (statistics.median, max))
         yield f"Race: {work}", f"{middle} (slowest {worst})"
@@ -76,7 +76,8 @@ def _race(page: Page, url: str) -> Iterator[Row]:
     def fit_from_page() -> float:
         _open(page, f"{url}?rows=60000&implementations=Compiled")
         _press(page, "Start the race")
-        _seconds_until(page, "text=Off the clock")
+        time.sleep(3)  # polling would take a core from the fit
+        _seconds_until(page, "text=Off the clock: loading")
         value, unit = re.findall(
             r"steps and ([\d.]+) (m?s)", page.locator("h3").first.inner_text()
         )[0]
@@ -89,7 +90,10 @@ def _race(page: Page, url: str) -> Iterator[Row]:
     yield "The same fit from Python", _median(fit_from_python)
     _open(page, url)
     _press(page, "Start the race")
-    yield "Race: whole default result", format_seconds(_seconds_until(page, "text=Off the clock"))
+    yield (
+        "Race: whole default result",
+        format_seconds(_seconds_until(page, "text=Off the clock: loading")),
+    )
     time.sleep(1)
     page.get_by_text("L-BFGS", exact=True).click()
     yield "Race: a control change", format_seconds(_seconds_until(page, "text=have changed"))

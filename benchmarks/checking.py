@@ -7,7 +7,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import redirect_stdout
+from contextlib import redirect_stderr, redirect_stdout
 from pathlib import Path
 
 from softmax_engine.models import catalogue
@@ -29,7 +29,7 @@ def _verdict_time(path: Path) -> str:
 
 
 def _tally(batch: str, folder: Path) -> Iterator[tuple[str, str]]:
-    with redirect_stdout(io.StringIO()):  # some of the corpus prints
+    with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()):  # some files print
         reports = {entry: examine_here(entry.source, folder) for entry in entries(batch)}
     faulty = {entry: report for entry, report in reports.items() if entry.at_fault}
     known = {entry: report for entry, report in faulty.items() if entry.cause}

@@ -3,7 +3,7 @@
 import streamlit as st
 
 from pages.ui.board import board, upload_control
-from pages.ui.contenders import best_contender, rival_control, warm_up
+from pages.ui.contenders import best_contender, rival_control
 
 st.title("Draw a digit", anchor=False)
 top = st.container()
@@ -14,4 +14,3 @@ with choice:
     rival = rival_control()
 with top:
     board(best_contender(), rival)
-warm_up()

@@ -1,6 +1,5 @@
 """The models that answer on the Draw page."""
 
-import numpy as np
 import streamlit as st
 
 from pages.ui.board import Contender
@@ -9,7 +8,6 @@ from pages.ui.run_picker import pick_run
 from softmax_engine.drawing import classifier
 from softmax_engine.drawing.classifier import DigitModel
 from softmax_engine.drawing.features import N_FEATURES
-from softmax_engine.drawing.strokes import render
 from softmax_engine.measuring.race_result import Race
 
 _DIGITS = tuple("0123456789")
@@ -58,9 +56,3 @@ def rival_control() -> Contender:
         return _raced(race)
     about = "The same softmax regression, on the 784 pixels alone."
     return Contender("Plain pixels", about, classifier.pixel_model())
-
-
-@st.cache_resource(show_spinner=False)
-def warm_up() -> None:
-    """Prepares the features once the page is up, so that the first stroke is as quick as any."""
-    classifier.read(render([np.array([[0.0, 0.0], [0.0, 100.0]])])[None])

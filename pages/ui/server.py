@@ -1,10 +1,12 @@
 """What belongs to the server rather than to a tab: the worker, and Plotly's script."""
 
+import threading
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib.resources import files
 from pathlib import Path
 
+import numpy as np
 from starlette.requests import Request
 from starlette.responses import FileResponse
 from starlette.routing import Route
@@ -12,16 +14,27 @@ from starlette.routing import Route
 from softmax_engine.worker.client import Worker
 from softmax_engine.worker.warm_up import WARM_UPS
 
+_SECONDS_FOR_FIRST_PAGE = 2.0
 ICON = str(Path(__file__).with_name("icon.svg"))
 WORKER = Worker(WARM_UPS, seconds_to_draw=0.4)
+
+
+def _prepare_drawing() -> None:
+    """Loads the models and their features, so that the first stroke is as quick as any."""
+    from softmax_engine.drawing import classifier, strokes
+
+    classifier.read(strokes.render([np.array([[0.0, 0.0], [0.0, 100.0]])])[None])
 
 
 @asynccontextmanager
 async def lifespan(_app: object) -> AsyncIterator[None]:
     WORKER.start()
+    preparing = threading.Timer(_SECONDS_FOR_FIRST_PAGE, _prepare_drawing)
+    preparing.start()
     try:
         yield
     finally:
+        preparing.cancel()
         WORKER.close()
 
 

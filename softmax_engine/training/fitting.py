@@ -19,7 +19,8 @@ from softmax_engine.training.result import Fit, Status, spaced_steps
 from softmax_engine.training.stopwatch import Clock, Stopwatch
 
 _SECONDS_A_BATCH = 0.02  # quick steps run in batches, so that looking at the clock costs nothing
-_SECONDS_BETWEEN_REPORTS = 0.1
+# Each report makes a browser redraw, which slows a rung that uses all the cores.
+_SECONDS_BETWEEN_REPORTS, _SECONDS_BETWEEN_REPORTS_ON_ALL_CORES = 0.1, 0.5
 _WEIGHTS_IN_HISTORY, _LARGEST_THETA_IN_HISTORY = 24, 100_000
 
 
@@ -133,7 +134,11 @@ class _Run:
         if seconds >= self.watch.budget:
             raise _Halt("out_of_time")
         if seconds >= self._next_report and self.watch.on_progress is not Watch.on_progress:
-            self._next_report = seconds + _SECONDS_BETWEEN_REPORTS
+            self._next_report = seconds + (
+                _SECONDS_BETWEEN_REPORTS_ON_ALL_CORES
+                if self.implementation.rung.uses_all_cores
+                else _SECONDS_BETWEEN_REPORTS
+            )
             with self.stopwatch.paused():
                 self.watch.on_progress(self.snapshot("running"))
 
