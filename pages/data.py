@@ -37,7 +37,7 @@ def keep_upload() -> None:
 
 def remove(entry: shelf.Entry) -> None:
     state["data"] = DataChoice.source
-    state.pop("job:data", None)
+    jobs.forget("data")
     try:
         shelf.remove(entry)
     except OSError as error:
@@ -96,7 +96,7 @@ def show_file(entry: shelf.Entry) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         train_button(not is_loading and not job.error and not preview.error)
         if job.error:
-            st.button("Try again", on_click=lambda: state.pop("job:data"))
+            st.button("Try again", on_click=jobs.forget, args=("data",))
         status()
     show_preview(Preview(error=job.error) if job.error else preview)
 

@@ -21,6 +21,22 @@ def job_in(slot: str) -> Job[Any] | None:
     return job
 
 
+def keep(slot: str, job: Job[Any]) -> None:
+    st.session_state[f"job:{slot}"] = job
+
+
+def forget(slot: str) -> None:
+    st.session_state.pop(f"job:{slot}", None)
+
+
+def _replace(slot: str, task: Callable[..., Result], *arguments: Any) -> Job[Result]:
+    if previous := job_in(slot):
+        WORKER.stop(previous)
+    job = WORKER.submit(task, *arguments)
+    keep(slot, job)
+    return job
+
+
 def start(
     slot: str,
     task: Callable[..., Result],
@@ -28,9 +44,7 @@ def start(
     worth_showing: Callable[[Result], bool] = lambda snapshot: True,
 ) -> None:
     """Replace the slot's job. Waits a moment for news, which would otherwise miss a refresh."""
-    if previous := job_in(slot):
-        WORKER.stop(previous)
-    job = st.session_state[f"job:{slot}"] = WORKER.submit(task, *arguments)
+    job = _replace(slot, task, *arguments)
     job.wait(_SECONDS_FOR_FIRST_NEWS, lambda: job.latest is not None and worth_showing(job.latest))
 
 
@@ -111,9 +125,7 @@ def keep_current(
     """Runs a quick task whenever its arguments change. `show` gets None until there is news."""
     job = job_in(slot)
     if job is None or job.arguments != arguments:
-        if job:
-            WORKER.stop(job)
-        job = st.session_state[f"job:{slot}"] = WORKER.submit(task, *arguments)
+        job = _replace(slot, task, *arguments)
     is_running = not job.done
 
     @st.fragment(run_every=_SECONDS_BETWEEN_REFRESHES if is_running else None)
@@ -125,7 +137,7 @@ def keep_current(
         if job.error:
             st.error(plain(job.error))
             if st.button("Try again", key=f"{slot}-again"):
-                del st.session_state[f"job:{slot}"]
+                forget(slot)
                 st.rerun()
         elif not job.done:
             st.caption(f"{_activity(job)}…" if not job.started else "Measuring on this machine…")

@@ -34,13 +34,13 @@ def reopen(race: Race) -> None:
     """Makes a saved run the tab's race. One that is under way goes on, and is saved."""
     job = Job(race_and_save, (race.settings, _ORIGIN, race.run_id))
     job.latest, job.started, job.done = race, True, True
-    st.session_state[f"job:{SLOT}"] = job
+    jobs.keep(SLOT, job)
 
 
 def _restore(run_id: str) -> None:
     job = _unfinished.get(run_id)
     if job and not (job.done and job.latest and job.latest.run_id):
-        st.session_state[f"job:{SLOT}"] = job
+        jobs.keep(SLOT, job)
         return
     try:
         if run := Store().load(run_id):

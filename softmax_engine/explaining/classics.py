@@ -12,7 +12,7 @@ import numpy as np
 
 from softmax_engine.datasets.catalogue import load_dataset
 from softmax_engine.explaining import trap_code as code
-from softmax_engine.explaining.comparison import TOLERANCE, Comparison, Version, compare
+from softmax_engine.explaining.comparison import TOLERANCE, Comparison, Version, compare, verdict
 from softmax_engine.explaining.traps import digits_and_weights
 from softmax_engine.measuring.agreement import Agreement, compare_curves, relative_difference
 from softmax_engine.measuring.timer import Timing
@@ -111,7 +111,7 @@ def rerun_classic(name: str, budget: float, reporter: Reporter) -> Comparison:
 
 def split(classic: Classic, today: Comparison) -> str:
     if not today.agrees:
-        return "The versions give different answers, so their times cannot be compared."
+        return verdict(today)
     published = format_ratio(classic.published[MISTAKE] / classic.published[VECTORIZED])
     return (
         f"Published: {published}. Here: {today.speedup(MISTAKE, VECTORIZED)}, made of"

@@ -26,7 +26,7 @@ def trial_weights(problem: Problem, training: Training) -> Array:
     """Seeded weights that give scores of about 1. Zeros would hide most mistakes."""
     sample = problem.features.sample(50).with_ones(keep_sparse=True)
     row_length = np.sqrt((sample * sample).sum() / sample.shape[0])
-    tau = training.temperature if catalogue.model_for(problem).has_temperature else 1.0
+    tau = catalogue.model_for(problem).tau(training.temperature)
     weights = np.random.default_rng(0).standard_normal(problem.weights_shape)
     return np.asarray(weights * tau / row_length)
 

@@ -12,7 +12,6 @@ class Model:
     label: str
     formulas: dict[str, str]  # LaTeX for each timed function; the first one predicts
     has_temperature: bool
-    error_label: str
     error: Callable[[Array, Array], float]  # (X @ theta.T, targets) -> how wrong, as users count it
     steepest_curvature: float  # the most that a row's loss can bend along its score
     typical_curvature: Callable[[float, int], float]  # the same on average, at (cost, n_classes)
@@ -20,3 +19,7 @@ class Model:
     @property
     def functions(self) -> tuple[str, ...]:
         return tuple(self.formulas)
+
+    def tau(self, temperature: float) -> float:
+        """What the scores are divided by."""
+        return temperature if self.has_temperature else 1.0

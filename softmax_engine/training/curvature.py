@@ -129,7 +129,7 @@ def safe_learning_rate(problem: Problem, training: Training) -> float:
         direction = X.T @ (X @ direction) / X.shape[0]
         largest = float(np.linalg.norm(direction))
         direction /= largest
-    tau = training.temperature if model.has_temperature else 1.0
+    tau = model.tau(training.temperature)
     rate = 1.5 / (model.steepest_curvature * largest / tau**2 + training.l2)
     if not 0 < rate < math.inf:
         return 1e-30

@@ -43,7 +43,7 @@ class Lbfgs:
         self._promised = math.inf  # the gain that a Newton step would bring, as whitening sees it
 
     def _curvature(self, cost: float) -> float:
-        tau = self._training.temperature if self._model.has_temperature else 1.0
+        tau = self._model.tau(self._training.temperature)
         return self._model.typical_curvature(cost, self._problem.n_classes or 1) / tau**2
 
     def _evaluate(self, theta: Array) -> tuple[float, Array]:

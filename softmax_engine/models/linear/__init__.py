@@ -11,7 +11,6 @@ MODEL = Model(
         "gradient": r"\nabla J = \frac{X^\top (h - y)}{n} + \lambda \theta",
     },
     has_temperature=False,
-    error_label="root mean squared error",
     error=lambda scores, y: float(((scores - y) ** 2).mean() ** 0.5),
     steepest_curvature=1.0,
     typical_curvature=lambda cost, n_classes: 1.0,

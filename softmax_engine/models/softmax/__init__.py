@@ -12,7 +12,6 @@ MODEL = Model(
         "gradient": r"\nabla J = \frac{(p - \mathrm{onehot}(y))\,X}{\tau n} + \lambda \theta",
     },
     has_temperature=True,
-    error_label="error rate",
     error=lambda scores, y: float((scores.argmax(axis=1) != y).mean()),
     steepest_curvature=0.5,
     # The mean of p (1 - p), which follows the cost as a fit grows confident.
