@@ -10,9 +10,9 @@ from collections.abc import Iterator
 from contextlib import redirect_stderr, redirect_stdout
 from pathlib import Path
 
+from benchmarks.corpus import BATCHES, entries, examine_here
 from softmax_engine.models import catalogue
 from softmax_engine.units import format_seconds
-from tests.checking.corpus import BATCHES, entries, examine_here
 
 _REPEATS = 3
 

@@ -1,4 +1,5 @@
-"""Checks, diagnoses and times a user's own functions. `client` is the way in.
+"""Checks, diagnoses and times a user's own functions.
 
-Only `process` and the modules that it imports ever touch the user's code.
+Commands and pages use `client` to run a check, `report` for its result and `summary` to word it.
+The user's code runs only in the process that `process.child` serves.
 """

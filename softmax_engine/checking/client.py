@@ -7,11 +7,11 @@ from pathlib import Path
 
 import numpy as np
 
-from softmax_engine.checking.formulas import Recipe, log_softmax
-from softmax_engine.checking.messages import RACE_STEP, Goal, Limits, News, Request
+from softmax_engine.checking.process.messages import RACE_STEP, Goal, Limits, News, Request
+from softmax_engine.checking.process.parent import supervise
+from softmax_engine.checking.reference.formulas import Recipe, log_softmax
 from softmax_engine.checking.report import TOP_LEVEL, Finding, Report, RungTime, Workload
-from softmax_engine.checking.supervising import supervise
-from softmax_engine.checking.workloads import COURSES, problem_for
+from softmax_engine.checking.speed.workloads import COURSES, problem_for
 from softmax_engine.errors import InputError
 from softmax_engine.measuring.functions import FunctionTimer, trial_weights
 from softmax_engine.measuring.machine import describe_machine

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from softmax_engine.checking.report import TOP_LEVEL, Example, Finding, Report, Speed, Workload
-from softmax_engine.checking.workloads import ABOVE_LINEAR, COURSES
+from softmax_engine.checking.speed.workloads import ABOVE_LINEAR, COURSES
 from softmax_engine.datasets.catalogue import describe
 from softmax_engine.explaining import growth
 from softmax_engine.explaining.line_times import Line

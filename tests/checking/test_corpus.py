@@ -1,6 +1,6 @@
 import pytest
 
-from tests.checking.corpus import BATCHES, entries, examine_here
+from benchmarks.corpus import BATCHES, entries, examine_here
 
 pytestmark = pytest.mark.filterwarnings("ignore:the matrix subclass")
 ENTRIES = [entry for batch in BATCHES for entry in entries(batch)]

@@ -5,12 +5,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from softmax_engine.checking import cases, recognising
-from softmax_engine.checking.conventions import CONVENTIONS, Convention
-from softmax_engine.checking.formulas import Recipe, quantities
+from benchmarks.corpus import examine_here
+from softmax_engine.checking.reference import cases
+from softmax_engine.checking.reference.conventions import CONVENTIONS, Convention
+from softmax_engine.checking.reference.formulas import Recipe, quantities
 from softmax_engine.checking.samples import EXAMPLE, STARTER, example
+from softmax_engine.checking.user_code import functions
 from softmax_engine.models import catalogue
-from tests.checking.corpus import examine_here
 
 PROBES = [*cases.ORDINARY, cases.HIGH, cases.UNEVEN, cases.CERTAIN, cases.PIXELS]
 
@@ -59,7 +60,7 @@ def test_a_new_convention_is_one_row(tmp_path, monkeypatch):
     source = "def mse_slope(w, data, labels):\n    return data.T @ (data @ w - labels) / len(data)"
     assert "no finished function" in examine_here(source, tmp_path).findings[0].message
     row = Convention("A new course", "linear", "mse_slope", "theta X y", "gradient")
-    monkeypatch.setattr(recognising, "CONVENTIONS", (*CONVENTIONS, row))
+    monkeypatch.setattr(functions, "CONVENTIONS", (*CONVENTIONS, row))
     assert examine_here(source, tmp_path).ok
     assert "1/n" in examine_here(source.replace(" / len(data)", ""), tmp_path).findings[0].cause
 

@@ -8,7 +8,7 @@ import psutil
 import pytest
 
 from softmax_engine.checking.client import check_file
-from softmax_engine.checking.messages import Limits
+from softmax_engine.checking.process.messages import Limits
 from softmax_engine.checking.report import TOP_LEVEL
 from softmax_engine.reporter import Reporter
 

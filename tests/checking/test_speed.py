@@ -6,17 +6,18 @@ import sys
 import numpy as np
 import pytest
 
-from softmax_engine.checking import guest, summary
+from benchmarks.corpus import entries
+from softmax_engine.checking import summary
 from softmax_engine.checking.client import check_file
-from softmax_engine.checking.examining import examine
-from softmax_engine.checking.guard import Guard
-from softmax_engine.checking.messages import News, receive, send
+from softmax_engine.checking.diagnosis.whole_file import examine
+from softmax_engine.checking.process.messages import News, receive, send
 from softmax_engine.checking.report import Report, RungTime, Speed, Verdict, Workload
 from softmax_engine.checking.samples import EXAMPLE
+from softmax_engine.checking.speed import race_entry
+from softmax_engine.checking.user_code.guard import Guard
 from softmax_engine.measuring.timer import Timing
 from softmax_engine.models import catalogue
 from softmax_engine.reporter import Reporter
-from tests.checking.corpus import entries
 
 COST = Workload("softmax", "cost")
 SOURCES = {entry.name: entry.source for entry in entries("first")}
@@ -74,21 +75,21 @@ def team_of(tmp_path, monkeypatch):
     def find(name):
         (tmp_path / "mine.py").write_text(SOURCES[name])
         _, judged = examine(Guard(tmp_path / "mine.py"), None, lambda _: None)
-        return guest.find_team(judged.values())
+        return race_entry.find_team(judged.values())
 
     return find
 
 
 def test_a_guest_is_credited_only_with_its_own_functions(team_of, monkeypatch):
-    monkeypatch.setattr(guest, "_BUDGET", 0.1)
+    monkeypatch.setattr(race_entry, "_BUDGET", 0.1)
     monkeypatch.setattr(catalogue, "available_rungs", lambda model: ["numpy"])
     races, pipe = [], io.BytesIO()
-    guest.race(team_of("ng_new"), races.append)
+    race_entry.race(team_of("ng_new"), races.append)
     send(pipe, News(race=races[-1]))
-    result = receive(io.BytesIO(pipe.getvalue()), News).race.results[guest.NAME]
+    result = receive(io.BytesIO(pipe.getvalue()), News).race.results[race_entry.NAME]
     assert result.agrees
     assert set(result.functions) == {"cost", "gradient"}
-    np.testing.assert_array_equal(result.fit.costs, races[-1].results[guest.NAME].fit.costs)
+    np.testing.assert_array_equal(result.fit.costs, races[-1].results[race_entry.NAME].fit.costs)
 
 
 @pytest.mark.parametrize("name", ["own_softmax", "mit", "mit_with_probs", "cs231n", "ng_new"])

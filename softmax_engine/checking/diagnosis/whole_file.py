@@ -4,13 +4,13 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from softmax_engine.checking import guest
-from softmax_engine.checking.blaming import Judgements, judge_all
-from softmax_engine.checking.guard import Failure, Guard, is_users
-from softmax_engine.checking.judging import Judgement
-from softmax_engine.checking.loading import LoadedFile, load_file
-from softmax_engine.checking.recognising import recognise
+from softmax_engine.checking.diagnosis.blame import Judgements, judge_all
+from softmax_engine.checking.diagnosis.one_function import Judgement
 from softmax_engine.checking.report import TOP_LEVEL, Finding, Report, Verdict
+from softmax_engine.checking.speed import race_entry
+from softmax_engine.checking.user_code.functions import recognise
+from softmax_engine.checking.user_code.guard import Failure, Guard, is_users
+from softmax_engine.checking.user_code.loader import LoadedFile, load_file
 
 _NOTHING_TO_CHECK = (
     "The file has no finished function that the checker knows, such as softmax(x), cost(X, y,"
@@ -42,7 +42,7 @@ def _report(path: Path, loaded: LoadedFile, judged: Judgements, notes: list[str]
     if not findings and not any(judgement.is_right for judgement in judged.values()):
         findings.append(Finding(TOP_LEVEL, _NOTHING_TO_CHECK))
     files = {vars(m).get("__file__") for m in list(sys.modules.values()) if type(m) is type(sys)}
-    team = guest.find_team(judged.values())
+    team = race_entry.find_team(judged.values())
     return Report(
         path.name,
         tuple(loaded.source.split("\n")),

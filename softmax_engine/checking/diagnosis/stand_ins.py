@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from softmax_engine.checking.cases import Case
-from softmax_engine.checking.formulas import Recipe, log_softmax
-from softmax_engine.checking.judging import Judgement
+from softmax_engine.checking.diagnosis.one_function import Judgement
+from softmax_engine.checking.reference.cases import Case
+from softmax_engine.checking.reference.formulas import Recipe, log_softmax
 
 
 def _case_from(values: dict[str, Any]) -> Case:

@@ -11,7 +11,7 @@ from pathlib import Path
 from types import FrameType
 from typing import Any
 
-_NOT_THE_USERS = (Path(__file__).parents[1], Path(os.__file__).parent)
+_NOT_THE_USERS = (Path(__file__).parents[2], Path(os.__file__).parent)
 _LONGEST_MESSAGE = 300
 MOST_PRINTED = 200_000  # characters, by a call on a handful of rows
 

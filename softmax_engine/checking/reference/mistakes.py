@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from softmax_engine.checking.formulas import PENALTIES, Departure, Factor, Term
+from softmax_engine.checking.reference.formulas import PENALTIES, Departure, Factor, Term
 
 NO_MAX = (
     "no max subtraction, so exp overflows or underflows. Subtract each row's largest score first,"

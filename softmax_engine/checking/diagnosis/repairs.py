@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from types import CodeType, FunctionType
 
-from softmax_engine.checking.mistakes import EVERYTHING
+from softmax_engine.checking.reference.mistakes import EVERYTHING
 
 _MOST_EDITS = 300
 _STAR = "* multiplies element by element, where the matrix product @ belongs"

@@ -13,8 +13,8 @@ from typing import Any
 
 import numpy as np
 
-from softmax_engine.checking.guard import Failure, Guard
 from softmax_engine.checking.report import TOP_LEVEL, Finding
+from softmax_engine.checking.user_code.guard import Failure, Guard
 
 _PACKAGE = "your_code"  # lets the file import its neighbours relatively, and be called numpy.py
 _DEFINITIONS = (ast.FunctionDef, ast.ClassDef, ast.Import, ast.ImportFrom)

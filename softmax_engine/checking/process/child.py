@@ -12,13 +12,13 @@ from typing import IO, NoReturn
 
 import psutil
 
-from softmax_engine.checking import guest, speed
-from softmax_engine.checking.blaming import Judgements
-from softmax_engine.checking.examining import examine
-from softmax_engine.checking.guard import Failure, Guard, Halt
-from softmax_engine.checking.messages import RACE_STEP, News, Request, receive, send
+from softmax_engine.checking.diagnosis.blame import Judgements
+from softmax_engine.checking.diagnosis.whole_file import examine
+from softmax_engine.checking.process.messages import RACE_STEP, News, Request, receive, send
+from softmax_engine.checking.process.watchdog import Watchdog
 from softmax_engine.checking.report import TOP_LEVEL, Finding, Report, Speed
-from softmax_engine.checking.watchdog import Watchdog
+from softmax_engine.checking.speed import profile, race_entry
+from softmax_engine.checking.user_code.guard import Failure, Guard, Halt
 
 
 def _end() -> NoReturn:
@@ -73,10 +73,10 @@ class _Session:
         self.tell(News(report=report))
         if self.request.goal == "speed":
             self.time(report, judged)
-        elif self.request.goal == "race" and (team := guest.find_team(judged.values())):
+        elif self.request.goal == "race" and (team := race_entry.find_team(judged.values())):
             self.begin(RACE_STEP, limits.race_seconds)
             outcome = self.guard.run(
-                guest.race, team, lambda race: self.tell(News(race=race)), printing=math.inf
+                race_entry.race, team, lambda race: self.tell(News(race=race)), printing=math.inf
             )
             if outcome.failure:
                 self.halt(Halt(outcome.failure.what, outcome.failure.stack))
@@ -97,11 +97,11 @@ class _Session:
             )
             failure = self.begin(activity, self.request.limits.timing_seconds)
             if not failure:
-                outcome = self.guard.run(speed.measure, function, judgement, printing=math.inf)
+                outcome = self.guard.run(profile.measure, function, judgement, printing=math.inf)
                 result, failure = outcome.value, outcome.failure
             if failure:
                 remark = f"While being timed it {failure.describe(function.name, self.path)}"
-                result = Speed(function.name, speed.workload_of(judgement.caller), remark=remark)
+                result = Speed(function.name, profile.workload_of(judgement.caller), remark=remark)
             report = _with_speed(report, result)
         self.tell(News(report=report))
 

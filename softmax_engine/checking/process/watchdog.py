@@ -16,7 +16,7 @@ from typing import NoReturn
 
 import psutil
 
-from softmax_engine.checking.guard import Guard, Halt, Refused, is_users
+from softmax_engine.checking.user_code.guard import Guard, Halt, Refused, is_users
 from softmax_engine.units import format_bytes
 
 _SECONDS_A_TICK = 0.1

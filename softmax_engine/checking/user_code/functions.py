@@ -9,10 +9,15 @@ from dataclasses import dataclass
 from types import CodeType, FunctionType
 from typing import Any
 
-from softmax_engine.checking.calling import Caller
-from softmax_engine.checking.conventions import CONVENTIONS, NAME_PATTERN, PARAMETERS, Convention
-from softmax_engine.checking.guard import Guard, is_users
-from softmax_engine.checking.loading import LoadedFile
+from softmax_engine.checking.reference.conventions import (
+    CONVENTIONS,
+    NAME_PATTERN,
+    PARAMETERS,
+    Convention,
+)
+from softmax_engine.checking.user_code.caller import Caller
+from softmax_engine.checking.user_code.guard import Guard, is_users
+from softmax_engine.checking.user_code.loader import LoadedFile
 
 _ALIASES = {role: parameter.names.split() for role, parameter in PARAMETERS.items()}
 

@@ -3,16 +3,21 @@
 from dataclasses import dataclass, field, replace
 from itertools import product
 
-from softmax_engine.checking import mistakes
-from softmax_engine.checking.calling import Caller
-from softmax_engine.checking.cases import ORDINARY
-from softmax_engine.checking.evidence import Departures, Evidence, finding_for
-from softmax_engine.checking.formulas import PENALTIES, Recipe, recipe_with
-from softmax_engine.checking.guard import Failure
-from softmax_engine.checking.hazards import forbidden_writes, hard_cases, inconstancy, overwriting
-from softmax_engine.checking.recognising import UserFunction
-from softmax_engine.checking.repairs import find_repair
+from softmax_engine.checking.diagnosis.evidence import Departures, Evidence, finding_for
+from softmax_engine.checking.diagnosis.hazards import (
+    forbidden_writes,
+    hard_cases,
+    inconstancy,
+    overwriting,
+)
+from softmax_engine.checking.diagnosis.repairs import find_repair
+from softmax_engine.checking.reference import mistakes
+from softmax_engine.checking.reference.cases import ORDINARY
+from softmax_engine.checking.reference.formulas import PENALTIES, Recipe, recipe_with
 from softmax_engine.checking.report import Finding
+from softmax_engine.checking.user_code.caller import Caller
+from softmax_engine.checking.user_code.functions import UserFunction
+from softmax_engine.checking.user_code.guard import Failure
 
 
 @dataclass(frozen=True, eq=False)

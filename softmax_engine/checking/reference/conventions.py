@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from softmax_engine.checking.cases import Case
-from softmax_engine.checking.formulas import PENALTIES, Departure, Recipe, quantities
+from softmax_engine.checking.reference.cases import Case
+from softmax_engine.checking.reference.formulas import PENALTIES, Departure, Recipe, quantities
 from softmax_engine.problem import Array
 
 # What may stand around a known name, once its underscores are gone.

@@ -15,14 +15,14 @@ from typing import IO
 
 import psutil
 
-from softmax_engine.checking.guard import Halt, Place, is_users
-from softmax_engine.checking.messages import News, Request, receive, send
-from softmax_engine.checking.watchdog import too_much_memory
+from softmax_engine.checking.process.messages import News, Request, receive, send
+from softmax_engine.checking.process.watchdog import too_much_memory
+from softmax_engine.checking.user_code.guard import Halt, Place, is_users
 from softmax_engine.reporter import Reporter
 
 _LAUNCH = (
     "import sys; sys.path[:] = sys.argv[1:];"
-    "from softmax_engine.checking.process import serve; serve()"
+    "from softmax_engine.checking.process.child import serve; serve()"
 )
 # No plot window or debugger may wait for someone.
 _ENVIRONMENT = {"MPLBACKEND": "Agg", "PYTHONBREAKPOINT": "0"}

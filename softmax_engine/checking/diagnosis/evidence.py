@@ -7,11 +7,12 @@ from itertools import combinations, product
 
 import numpy as np
 
-from softmax_engine.checking import cases, examples, mistakes
-from softmax_engine.checking.calling import Caller, Trial
-from softmax_engine.checking.cases import ORDINARY, Probe
-from softmax_engine.checking.formulas import Departure, Recipe, recipe_with
+from softmax_engine.checking.diagnosis import examples
+from softmax_engine.checking.reference import cases, mistakes
+from softmax_engine.checking.reference.cases import ORDINARY, Probe
+from softmax_engine.checking.reference.formulas import Departure, Recipe, recipe_with
 from softmax_engine.checking.report import Finding
+from softmax_engine.checking.user_code.caller import Caller, Trial
 
 Departures = tuple[Departure, ...]
 

@@ -4,13 +4,13 @@ from dataclasses import replace
 
 from threadpoolctl import threadpool_limits
 
-from softmax_engine.checking.calling import Caller, Trial
-from softmax_engine.checking.cases import Case
-from softmax_engine.checking.guard import Outcome
-from softmax_engine.checking.judging import Judgement
-from softmax_engine.checking.recognising import UserFunction
+from softmax_engine.checking.diagnosis.one_function import Judgement
+from softmax_engine.checking.reference.cases import Case
 from softmax_engine.checking.report import Speed, Workload
-from softmax_engine.checking.workloads import ABOVE_LINEAR, COURSES, problem_for
+from softmax_engine.checking.speed.workloads import ABOVE_LINEAR, COURSES, problem_for
+from softmax_engine.checking.user_code.caller import Caller, Trial
+from softmax_engine.checking.user_code.functions import UserFunction
+from softmax_engine.checking.user_code.guard import Outcome
 from softmax_engine.explaining import growth
 from softmax_engine.explaining.line_times import time_lines
 from softmax_engine.measuring.functions import trial_weights

@@ -5,12 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from softmax_engine.checking import cases, examples, mistakes
-from softmax_engine.checking.calling import Caller, Trial, differs_by
-from softmax_engine.checking.cases import ORDINARY, Probe
-from softmax_engine.checking.evidence import Evidence, finding_for
-from softmax_engine.checking.formulas import Recipe
+from softmax_engine.checking.diagnosis import examples
+from softmax_engine.checking.diagnosis.evidence import Evidence, finding_for
+from softmax_engine.checking.reference import cases, mistakes
+from softmax_engine.checking.reference.cases import ORDINARY, Probe
+from softmax_engine.checking.reference.formulas import Recipe
 from softmax_engine.checking.report import Example, Finding
+from softmax_engine.checking.user_code.caller import Caller, Trial, differs_by
 
 
 def inconstancy(name: str, evidence: Evidence) -> Finding | None:

@@ -6,11 +6,11 @@ from functools import partial
 
 import numpy as np
 
-from softmax_engine.checking.calling import Caller
-from softmax_engine.checking.cases import Case
-from softmax_engine.checking.judging import Judgement
+from softmax_engine.checking.diagnosis.one_function import Judgement
+from softmax_engine.checking.reference.cases import Case
 from softmax_engine.checking.report import Workload
-from softmax_engine.checking.workloads import COURSES, problem_for
+from softmax_engine.checking.speed.workloads import COURSES, problem_for
+from softmax_engine.checking.user_code.caller import Caller
 from softmax_engine.datasets.catalogue import describe
 from softmax_engine.measuring.race import run_race
 from softmax_engine.measuring.race_result import Race

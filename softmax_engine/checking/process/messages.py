@@ -6,8 +6,8 @@ from typing import IO, Any, Literal, TypeVar
 import msgspec
 import numpy as np
 
-from softmax_engine.checking.guard import Halt
 from softmax_engine.checking.report import Report
+from softmax_engine.checking.user_code.guard import Halt
 from softmax_engine.measuring.race_result import Race
 
 Goal = Literal["verdict", "speed", "race"]

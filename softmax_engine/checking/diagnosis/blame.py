@@ -5,15 +5,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from softmax_engine.checking import examples, mistakes
-from softmax_engine.checking.calling import Caller, differs_by
-from softmax_engine.checking.cases import ORDINARY, Case
-from softmax_engine.checking.guard import Failure
-from softmax_engine.checking.judging import Judgement, judge
-from softmax_engine.checking.loading import LoadedFile
-from softmax_engine.checking.recognising import UserFunction
+from softmax_engine.checking.diagnosis import examples
+from softmax_engine.checking.diagnosis.one_function import Judgement, judge
+from softmax_engine.checking.diagnosis.stand_ins import axes_to_try, standing_in
+from softmax_engine.checking.reference import mistakes
+from softmax_engine.checking.reference.cases import ORDINARY, Case
 from softmax_engine.checking.report import Example, Finding
-from softmax_engine.checking.stand_ins import axes_to_try, standing_in
+from softmax_engine.checking.user_code.caller import Caller, differs_by
+from softmax_engine.checking.user_code.functions import UserFunction
+from softmax_engine.checking.user_code.guard import Failure
+from softmax_engine.checking.user_code.loader import LoadedFile
 from softmax_engine.problem import Array
 
 # Wide enough for a cost in float32, and far narrower than any difference between penalties.

@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from softmax_engine.checking.cases import Case, Probe, Size
-from softmax_engine.checking.conventions import PARAMETERS, RESULTS, Convention, Layout
-from softmax_engine.checking.formulas import Recipe, quantities
-from softmax_engine.checking.guard import MOST_PRINTED, Failure, Guard, Outcome
+from softmax_engine.checking.reference.cases import Case, Probe, Size
+from softmax_engine.checking.reference.conventions import PARAMETERS, RESULTS, Convention, Layout
+from softmax_engine.checking.reference.formulas import Recipe, quantities
+from softmax_engine.checking.user_code.guard import MOST_PRINTED, Failure, Guard, Outcome
 from softmax_engine.measuring.agreement import relative_difference
 from softmax_engine.problem import Array
 

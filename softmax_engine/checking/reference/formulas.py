@@ -11,7 +11,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from softmax_engine.checking.cases import Case
+from softmax_engine.checking.reference.cases import Case
 from softmax_engine.problem import Array
 
 Term = Literal[

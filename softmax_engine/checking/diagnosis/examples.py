@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from softmax_engine.checking.calling import Caller, Trial, differs_by
-from softmax_engine.checking.cases import SMALL_SIZES, Probe
-from softmax_engine.checking.formulas import Recipe
+from softmax_engine.checking.reference.cases import SMALL_SIZES, Probe
+from softmax_engine.checking.reference.formulas import Recipe
 from softmax_engine.checking.report import Example
+from softmax_engine.checking.user_code.caller import Caller, Trial, differs_by
 from softmax_engine.problem import Array
 
 _MOST_VALUES_SHOWN = 60

@@ -1,0 +1,1 @@
+"""The disposable process in which a user's code runs, and its limits."""

@@ -1,0 +1,1 @@
+"""What right looks like: test inputs, formulas, known signatures and known mistakes."""

@@ -1,0 +1,1 @@
+"""Times, profiles and races the functions that are right."""
