@@ -1,5 +1,6 @@
 """The `softmax-engine` command. Exit status: 0 success, 1 a failed run or check, 2 bad input."""
 
+import io
 import sys
 
 import click
@@ -21,6 +22,10 @@ for command in (dashboard, fit, bench, classify, check):
 
 
 def main() -> None:
+    # Windows gives files and pipes a code page that lacks most of the world's letters.
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
         status, message = commands.main(prog_name="softmax-engine", standalone_mode=False), ""
     except click.exceptions.NoArgsIsHelpError as error:

@@ -1,3 +1,7 @@
+import os
+import subprocess
+import sys
+
 import pytest
 
 
@@ -29,6 +33,16 @@ def test_divergence_fails_with_advice(command):
     outcome = command("fit", "--rows", 100, "--learning-rate", 1e6, "--implementation", "numpy")
     assert outcome.status == 1
     assert "Try a learning rate of" in outcome.out
+
+
+def test_piped_output_is_utf8_whatever_the_code_page(tmp_path):
+    table = tmp_path / "pets.csv"
+    table.write_text(
+        "size,种类\n" + "".join(f"{n % 7},{'猫狗'[n % 2]}\n" for n in range(40)), "utf-8"
+    )
+    fit = ["-m", "softmax_engine", "fit", "--implementation", "numpy", "--data", table]
+    env = os.environ | {"PYTHONIOENCODING": "cp1252"}
+    assert "种类".encode() in subprocess.check_output([sys.executable, *fit], env=env)
 
 
 @pytest.mark.parametrize("name", ["fit", "bench"])
