@@ -23,8 +23,9 @@ def install(target: str) -> None:
     print("Setting up .venv. This takes a minute or two, once.", flush=True)
     if not PYTHON.exists():
         venv.create(ENVIRONMENT, with_pip=True, symlinks=os.name != "nt")
-    pip: list[str | Path] = [PYTHON, "-m", "pip", "install", "--quiet", "--editable", f".{target}"]
-    if subprocess.call(pip, cwd=ROOT):
+    # An older wheel beats building from source: Numba's latest has none for Intel Macs.
+    pip = [str(PYTHON), "-m", "pip", "install", "--quiet", "--prefer-binary"]
+    if subprocess.call([*pip, "--editable", f".{target}"], cwd=ROOT):
         sys.exit("Setting up failed; pip's message is above. Delete .venv to start afresh.")
     receipt.write_bytes(wanted)
 
