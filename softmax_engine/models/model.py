@@ -23,3 +23,7 @@ class Model:
     def tau(self, temperature: float) -> float:
         """What the scores are divided by."""
         return temperature if self.has_temperature else 1.0
+
+    def tau_arguments(self, temperature: float) -> tuple[float, ...]:
+        """What the model's functions take last: tau, or nothing."""
+        return (temperature,) if self.has_temperature else ()

@@ -147,7 +147,7 @@ class _DescentRun(_Run):
     def solve(self, theta: Array) -> Status:
         training, code = self.training, self.implementation.code
         if hasattr(code, "descent"):
-            tau = (training.temperature,) if self.implementation.model.has_temperature else ()
+            tau = self.implementation.model.tau_arguments(training.temperature)
             arguments = (training.learning_rate, training.steps, training.l2, *tau)
             self.descent: Descent = code.descent(self.problem, theta, *arguments)
         else:

@@ -32,7 +32,7 @@ class Objective:
         self._model, self._rung = implementation.model, implementation.rung
         self._code, self._problem, self._checkpoint = implementation.code, problem, checkpoint
         self._l2 = training.l2
-        self._tau = (training.temperature,) if self._model.has_temperature else ()
+        self._tau = self._model.tau_arguments(training.temperature)
         features = problem.features
         self._block_size = rows_a_block(implementation, problem)
         grows = self._rung.takes == "lists" or (features.is_sparse and self._rung.takes == "arrays")
