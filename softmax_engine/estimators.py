@@ -37,9 +37,10 @@ class _Estimator(BaseEstimator):
             type(X) is type(y) is np.ndarray
             and (X.ndim, y.shape) == (2, X.shape[:1])
             and X.dtype.kind == "f"
-            and y.dtype.kind in "iu"
+            and y.dtype.kind in "iuf"
             and 0 < X.size < 100_000
             and np.isfinite(X).all()
+            and np.isfinite(y).all()
         )
         X, y = validate_data(self, X, y, accept_sparse="csr", skip_check_array=is_plain, **options)
         return X, y

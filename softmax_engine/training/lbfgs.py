@@ -61,6 +61,9 @@ class Lbfgs:
         # Separable classes with no penalty have no optimum: the cost only approaches zero.
         if self._problem.n_classes and self.costs[-1] < 1e-12 * self.costs[0]:
             return True
+        # Least squares is a quadratic, whose first step may leave no gain that float64 could show.
+        if not self._problem.n_classes and self._promised <= math.ulp(self.costs[-1]):
+            return True
         window = max(5, len(self.costs) // 5)
         if len(self.costs) <= window:
             return False

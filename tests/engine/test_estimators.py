@@ -43,15 +43,25 @@ def test_text_labels_and_data_frames():
     assert (model.predict(frame) == names).mean() > 0.95
 
 
+def untidy_sparse(values):
+    """Each entry is stored as two halves, in descending columns, with 64-bit indices."""
+    flipped = sparse.csr_array(values[:, ::-1])
+    columns = np.repeat(values.shape[1] - 1 - flipped.indices.astype(np.int64), 2)
+    parts = (np.repeat(flipped.data / 2, 2), columns, 2 * flipped.indptr.astype(np.int64))
+    return sparse.csr_array(parts, shape=values.shape)
+
+
 @pytest.mark.parametrize(
     "convert",
     [
         np.asfortranarray,
         lambda values: np.repeat(values, 2, axis=1)[:, ::2],
         lambda values: values.astype(np.float16),
+        lambda values: values.astype(np.longdouble),
         lambda values: values.astype(">f8"),
         lambda values: values.astype(np.int64),
         sparse.csc_matrix,
+        untidy_sparse,
     ],
 )
 def test_any_type_or_order_gives_the_same_fit(convert):
@@ -93,6 +103,7 @@ def test_linear_defaults_give_ordinary_least_squares():
     )
     np.testing.assert_allclose(ours.coef_, theirs.coef_, rtol=1e-6)
     assert ours.intercept_ == pytest.approx(theirs.intercept_)
+    assert ours.n_iter_ == 1
 
 
 @pytest.mark.parametrize(

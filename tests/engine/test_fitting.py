@@ -4,11 +4,12 @@ import numpy as np
 import pytest
 from sklearn.datasets import load_breast_cancer, load_wine, make_blobs
 from sklearn.linear_model import LogisticRegression
-from threadpoolctl import threadpool_info
+from threadpoolctl import ThreadpoolController, threadpool_info
 
 from softmax_engine.datasets.catalogue import load_dataset
 from softmax_engine.problem import Features, Problem
 from softmax_engine.settings import DataChoice
+from softmax_engine.training import blas_threads
 from softmax_engine.training.fitting import Watch
 from softmax_engine.training.stopwatch import Stopwatch
 from tests.engine.problems import RUNGS, make_problem, objective_for, train
@@ -77,6 +78,13 @@ def test_lbfgs_reaches_the_mnist_optimum_and_gives_blas_its_threads_back():
     result = to_optimum(load_dataset(DataChoice()).train)
     assert result.costs[-1] == pytest.approx(0.2599225404, rel=1e-4)
     assert threadpool_info() == before
+
+
+def test_lbfgs_works_with_a_blas_whose_threads_cannot_be_set(monkeypatch):
+    """threadpoolctl finds no library at all where NumPy uses Apple's Accelerate."""
+    monkeypatch.setattr(blas_threads, "_blas", lambda: ThreadpoolController().select(prefix="none"))
+    problem = make_problem(80, 5, 3)
+    assert to_optimum(problem).costs[-1] == pytest.approx(newton_cost(problem, 1e-4, 1))
 
 
 @pytest.mark.parametrize("rung", ["numpy", "compiled"])
