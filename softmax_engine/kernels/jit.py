@@ -1,6 +1,7 @@
 """How every kernel is compiled and where its machine code is kept."""
 
 import hashlib
+import secrets
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -26,6 +27,12 @@ def _cache_folder() -> str:
     return str(Path(root) / f"kernels-{digest[:12]}")
 
 
+def _unique_file_name(_number: int) -> str:
+    # Numba numbers its files without a lock. Two processes that save at once pick the same
+    # number, and from then on one's argument types get the other's machine code.
+    return f"{secrets.token_hex(8)}.nbc"
+
+
 _CACHE_FOLDER = _cache_folder()
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 # Lets LLVM vectorize a sum. Unlike full fastmath, it keeps NaN and infinity meaningful.
@@ -40,6 +47,7 @@ def kernel(function: Function) -> Function:
     try:
         with suppress(RuntimeError):  # no folder is writable, so each process compiles afresh
             compiled.enable_caching()
+            compiled._cache._cache_file._data_name = _unique_file_name
     finally:
         numba.config.CACHE_DIR = callers_folder
     return cast(Function, compiled)

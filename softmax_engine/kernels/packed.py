@@ -84,7 +84,7 @@ class Packed:
         self.precision = precision
         shape = (self.n_samples, self.n_classes)
         n_tiles = -(-self.n_samples // LANES)
-        group = group_for(self.n_classes, self._is_sparse)
+        group = group_for(self.n_classes, self._is_sparse, precision)
         is_bulky = not self._is_sparse and (len(group) > 9 or precision is np.float64)
         rows_a_block = _ROWS_A_BLOCK // 2 if is_bulky else _ROWS_A_BLOCK
         n_blocks = 2 * -(-self.n_samples // (2 * rows_a_block))  # even, to share out evenly

@@ -145,13 +145,15 @@ def _tapered_bounds(n_tiles: int, block_size: int, n_chunks: int) -> Array:
     return np.array([min(end * block_size, n_tiles) for end in sorted(ends)])
 
 
-def group_for(n_classes: int, sparse: bool) -> Width:
+def group_for(n_classes: int, sparse: bool, precision: Any) -> Width:
     """How many classes share a pass. Each size is compiled anew, so there are few of them."""
     n_computed = n_classes - 1
     if n_computed <= 2:
         return width(2)
     if sparse:
-        return width(LANES)
-    # Eight accumulators keep the multipliers busy, and ten still fit any CPU's registers.
+        return width(LANES if n_computed <= LANES else 16)
+    # Eight accumulators keep the multipliers busy, and ten still fit in the registers.
     sizes = (4, 9) if n_computed <= 9 else (8, 9, 10)
+    if LANES == 8 and precision is np.float64:
+        sizes = (4, 5)  # each takes two of AVX2's 16 registers, or four of NEON's 32
     return width(min(sizes, key=lambda size: -(-n_computed // size) * (size + 1)))

@@ -53,7 +53,7 @@ def test_profiles_show_the_real_source_with_shares_that_add_up(data, rung):
     after = [[line.text for line in lines] for lines in profile.functions]
     assert before
     assert all(lines in after for lines in before)
-    assert "\n".join(before[0]) in catalogue.source_path(model, rung).read_text()
+    assert "\n".join(before[0]) in catalogue.source_path(model, rung).read_text("utf-8")
     if rung == "loops":
         hits = {line.text.strip(): line.hits for lines in profile.functions for line in lines}
         inner = hits.get("score += weight * value") or hits["predicted += weight * value"]

@@ -11,7 +11,8 @@ import numpy as np
 import pytest
 
 from softmax_engine.datasets.catalogue import load_dataset
-from softmax_engine.kernels import simd, sweep
+from softmax_engine.kernels import jit, simd, sweep
+from softmax_engine.kernels.arguments import for_numba
 from softmax_engine.kernels.blas_sweep import BlasSweep
 from softmax_engine.kernels.exponential import exp
 from softmax_engine.kernels.packed import Packed
@@ -149,9 +150,33 @@ def test_older_processors_give_the_same_answers(cpu, features):
         "from tests.engine.test_kernels import *\n"
         "assert simd.LANES == 8\n"
         "assert_matches_numpy(make_problem(2001, 131, 10, 'pixels'))\n"
+        "assert_matches_numpy(make_problem(50, 13, 10), tolerance=1e-12)\n"
     )
     env = os.environ | {"NUMBA_CPU_NAME": cpu, "NUMBA_CPU_FEATURES": features}
     subprocess.run([sys.executable, "-c", script], env=env, check=True)
+
+
+def first_value(values):
+    return values[0]
+
+
+def test_two_processes_saving_at_once_do_not_swap_machine_code(monkeypatch, tmp_path):
+    monkeypatch.setattr(jit, "_CACHE_FOLDER", str(tmp_path))
+    jit.kernel(first_value)(np.ones(1, np.float64))
+    (index,) = tmp_path.rglob("*.nbi")
+    written_last = index.read_bytes()
+    index.unlink()  # the other process looked before there was one
+    jit.kernel(first_value)(np.ones(1, np.int64))
+    index.write_bytes(written_last)
+    later = jit.kernel(first_value)
+    assert later(np.array([2.5])) == 2.5
+    assert later.stats.cache_hits
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float32, np.uint8])
+def test_a_large_array_reaches_the_kernels_uncopied(dtype):
+    values = np.ones((1000, 300), dtype)
+    assert for_numba(values) is values
 
 
 def test_buffers_start_on_a_cache_line():

@@ -115,6 +115,6 @@ def test_boston_gives_the_reference_values(rung):
 
 @pytest.mark.parametrize("model", MODELS)
 def test_the_loops_rung_imports_nothing_but_math(model):
-    tree = ast.parse(catalogue.source_path(model, "loops").read_text())
+    tree = ast.parse(catalogue.source_path(model, "loops").read_text("utf-8"))
     imports = [ast.unparse(n) for n in ast.walk(tree) if isinstance(n, ast.Import | ast.ImportFrom)]
     assert set(imports) <= {"import math"}
