@@ -23,24 +23,21 @@ from softmax_engine.reporter import Reporter, Stopped
 from softmax_engine.settings import Training
 from softmax_engine.units import format_bytes
 
-_LARGEST_FILE = 2_000_000
+_LARGEST_SCRIPT, _LARGEST_NOTEBOOK = 2_000_000, 100_000_000  # a notebook holds its pictures too
 _SECONDS_A_RUNG_CALL = 0.05
 
 
 def readable_code(path: Path) -> Path:
     """The file's absolute path, or an InputError."""
+    largest = _LARGEST_NOTEBOOK if path.suffix == ".ipynb" else _LARGEST_SCRIPT
     try:
         if path.is_dir():
-            raise InputError(f"{path} is a folder. Name one Python file")
-        if path.suffix == ".ipynb":
-            raise InputError(f"{path} is a notebook. Export it as a Python script first")
+            raise InputError(f"{path} is a folder. Name one Python file or notebook")
         if path.exists() and not path.is_file():
             raise InputError(f"{path} is not an ordinary file")
-        with path.open("rb") as file:
-            if len(file.read(_LARGEST_FILE + 1)) > _LARGEST_FILE:
-                raise InputError(
-                    f"{path} is over the limit of {format_bytes(_LARGEST_FILE)} for code"
-                )
+        if path.stat().st_size > largest:
+            raise InputError(f"{path} is over the limit of {format_bytes(largest)} for code")
+        path.open("rb").close()
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from error
     return path.resolve()
@@ -53,12 +50,15 @@ def _run(
     request, steps = Request(str(readable_code(path)), goal, limits), [""]
 
     def note_step(news: News) -> None:
-        steps.append(news.step) if news.step else hear(news)
+        if news.step:
+            steps.append(news.step)
+        else:
+            hear(news)
 
     while halt := supervise(request, note_step, reporter):
         step = steps[-1]
         if not step or step in request.halts or step == RACE_STEP:
-            line = next((p.line for p in reversed(halt.stack) if p.file == request.path), None)
+            line = halt.line_in(Path(request.path))
             return Finding(TOP_LEVEL, f"The code {halt.what}.", line=line)
         request = replace(request, halts=request.halts | {step: halt})
     return None
@@ -86,12 +86,10 @@ def check_file(
         workloads = list(dict.fromkeys(speed.workload for speed in report.speeds if speed.points))
         for place, workload in enumerate(workloads):
             activity = f"Timing our rungs' {workload.function} (the first run compiles)"
-            update(
-                replace(report, activity=activity, share_done=0.7 + 0.3 * place / len(workloads))
-            )
-            report = replace(
-                report, rung_times=(*report.rung_times, *_time_rungs(workload, reporter))
-            )
+            share_done = 0.7 + 0.3 * place / len(workloads)
+            update(replace(report, activity=activity, share_done=share_done))
+            rung_times = (*report.rung_times, *_time_rungs(workload, reporter))
+            report = replace(report, rung_times=rung_times)
         if workloads:
             report = replace(report, machine=describe_machine())
     except Stopped:
@@ -102,8 +100,9 @@ def check_file(
 def _time_rungs(workload: Workload, reporter: Reporter) -> Iterator[RungTime]:
     problem, training = problem_for(workload, COURSES[workload.model].rows), Training()
     if workload.function == "softmax":  # no rung has it alone, but it is part of NumPy's
-        scores = np.ascontiguousarray(problem.features.scores(trial_weights(problem, training)).T)
-        normalise = partial(log_softmax, scores, Recipe())
+        # A row an example, as the user's function gets them: the layout alone changes the time.
+        scores = np.ascontiguousarray(problem.features.scores(trial_weights(problem, training)))
+        normalise = partial(log_softmax, scores, Recipe(max_axis=1, sum_axis=1))
         yield RungTime(workload, REFERENCE, time_call(lambda: np.exp(normalise())))
         return
     timer = FunctionTimer(problem, training, reporter)
@@ -134,10 +133,8 @@ def race_file(path: Path, reporter: Reporter) -> Race:
         return replace(latest, status="stopped", activity="")
     if trouble and latest:
         reporter.publish(replace(latest, status="stopped", activity=""))
-    if trouble or latest is None:
-        raise InputError(
-            trouble.message
-            if trouble
-            else "A race needs a right cost and a right gradient or step."
-        )
+    if trouble:
+        raise InputError(trouble.message)
+    if latest is None:
+        raise InputError("A race needs a right cost and a right gradient or step.")
     return latest

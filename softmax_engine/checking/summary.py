@@ -1,20 +1,20 @@
 """A check in words and numbers, the same on the page and in the terminal."""
 
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import takewhile
 
 from softmax_engine.checking.report import TOP_LEVEL, Example, Finding, Report, Speed, Workload
-from softmax_engine.checking.speed.workloads import ABOVE_LINEAR, COURSES
+from softmax_engine.checking.speed.quadratic import ABOVE_LINEAR, is_quadratic
+from softmax_engine.checking.speed.workloads import COURSES
 from softmax_engine.datasets.catalogue import describe
 from softmax_engine.explaining import growth
 from softmax_engine.explaining.line_times import Line
 from softmax_engine.measuring.summary import format_timing
 from softmax_engine.measuring.timer import Timing
 from softmax_engine.models import catalogue
-from softmax_engine.models.ladder import OTHER_COLOUR, Rung
+from softmax_engine.models.ladder import LADDER, OTHER_COLOUR, REFERENCE, Rung
 from softmax_engine.units import format_ratio, format_seconds
 
-_QUADRATIC = 1.5  # linear work still dilutes it at these sizes
 _CLEAR_GAIN, _WORTH_A_REWRITE = 1.4, 2.0
 
 
@@ -24,21 +24,25 @@ class Entrant:
     timing: Timing
 
 
+def _named(report: Report, status: str) -> str:
+    """Such as "cost is", "cost and gradient are" or "3 functions are"."""
+    names = [verdict.function for verdict in report.verdicts if verdict.status == status]
+    if len(names) > 2:
+        return f"{'All ' * (len(names) == len(report.verdicts))}{len(names)} functions are"
+    return f"{' and '.join(names)} {'is' if len(names) == 1 else 'are'}" if names else ""
+
+
 def headline(report: Report) -> str:
     if not report.has_verdict:
         return f"Checking {report.file}…" if report.activity else "Stopped before a verdict."
-    wrong = [verdict.function for verdict in report.verdicts if verdict.status == "wrong"]
-    right = [verdict.function for verdict in report.verdicts if verdict.status == "right"]
+    wrong, right, unjudged = (_named(report, status) for status in ("wrong", "right", "not judged"))
     if wrong:
-        names = " and ".join(wrong) if len(wrong) < 3 else f"{len(wrong)} functions"
-        return f"{names} {'is' if len(wrong) == 1 else 'are'} wrong."
+        return f"{wrong} wrong."
     if not right:
         return f"{report.file} could not be checked."
-    n_right, n_all = len(right), len(report.verdicts)
-    subjects = {1: f"{right[0]} is", 2: " and ".join(right) + " are"}
-    count = f"All {n_right}" if n_right == n_all else f"{n_right} of {n_all}"
-    ending = ", but the file has a fault." if report.findings else "."
-    return f"{subjects.get(n_right, f'{count} functions are')} right{ending}"
+    if report.findings:
+        return f"{right} right, but the file has a fault."
+    return f"{right} right, but {unjudged} not judged." if unjudged else f"{right} right."
 
 
 def subject(finding: Finding, report: Report) -> str:
@@ -77,9 +81,9 @@ def _ratio(slow: Timing, fast: Timing) -> str:
 
 
 def next_step(report: Report, speed: Speed) -> Entrant | None:
-    """The lowest rung that is clearly faster."""
+    """The lowest rung that is clearly faster. Never the first, which is no step up to learn."""
     to_beat = speed.timing.median / _WORTH_A_REWRITE if speed.timing else 0
-    rungs = rung_entrants(report, speed.workload)
+    rungs = (e for e in rung_entrants(report, speed.workload) if e.rung.name != LADDER[0].name)
     return next((entrant for entrant in rungs if entrant.timing.median < to_beat), None)
 
 
@@ -88,17 +92,14 @@ def standing(report: Report, speed: Speed) -> str:
         return f"{speed.function} was not timed. {speed.remark}"
     text = f"{speed.function} takes {format_timing(speed.timing)}."
     if step := next_step(report, speed):
+        passed = takewhile(lambda entrant: entrant != step, rung_entrants(report, speed.workload))
+        text += "".join(
+            f" It keeps up with {e.rung.label}." for e in passed if e.rung.name == REFERENCE
+        )
         text += f" The next step is {step.rung.label}, {_ratio(speed.timing, step.timing)} faster."
     elif rung_entrants(report, speed.workload):
         text += " None of our rungs is clearly faster."
     return f"{text} {speed.remark}".strip()
-
-
-def is_superlinear(speed: Speed) -> bool:
-    """Both of the last two doublings must show it, since a cache or noise makes a single jump."""
-    last_steps = pairwise(sorted(speed.points.items())[-3:])
-    is_steady = all((growth.exponent(dict(ends)) or 0) > ABOVE_LINEAR for ends in last_steps)
-    return is_steady and (growth.exponent(speed.points) or 0) > _QUADRATIC
 
 
 def describe_growth(speed: Speed) -> str:
@@ -106,7 +107,7 @@ def describe_growth(speed: Speed) -> str:
     if power is None:
         return ""
     text = f"Its time grows with the rows to the power {power:.1f}"
-    if is_superlinear(speed):
+    if is_quadratic(speed.points):
         return (
             f"{text}: it is accidentally quadratic. Look for an n-by-n array, or for work on all"
             " the rows inside a loop over the rows."
@@ -122,7 +123,7 @@ def full_fit_seconds(speed: Speed) -> float | None:
     full, part = (growth.estimate_at(speed.points, n) for n in (course.full_rows, course.rows))
     if not (speed.timing and full and part):
         return None
-    if not is_superlinear(speed):  # a step up at a cache's edge does not go on for ever
+    if not is_quadratic(speed.points):  # a step up at a cache's edge does not go on for ever
         full = speed.points[max(speed.points)] * course.full_rows / max(speed.points)
     return speed.timing.median * full / part * course.full_steps
 
@@ -144,9 +145,7 @@ def gains(before: Report, after: Report) -> list[str]:
     """What a save has changed."""
     was = {verdict.function: verdict.status for verdict in before.verdicts}
     changes = [
-        f"{v.function} is now {v.status}"
-        for v in after.verdicts
-        if {was.get(v.function), v.status} == {"right", "wrong"}
+        f"{v.function} is now {v.status}" for v in after.verdicts if was.get(v.function) != v.status
     ]
     earlier = {(speed.function, speed.workload): speed.timing for speed in before.speeds}
     for speed in after.speeds:

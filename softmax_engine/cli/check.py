@@ -17,7 +17,7 @@ from softmax_engine.cli.options import json_option
 @click.option("--race", is_flag=True, help="Race a complete set of functions against our rungs.")
 @json_option
 def check(file: Path, speed: bool | None, race: bool, as_json: bool) -> int:
-    """Check, diagnose and time your own functions. This runs FILE, and is no sandbox."""
+    """Check, diagnose and time the functions in a .py or .ipynb FILE. This runs it: no sandbox."""
     from softmax_engine.cli.check_output import run_check
 
     return run_check(file, not as_json if speed is None else speed, race, as_json)

@@ -41,7 +41,7 @@ def run_check(file: Path, with_speed: bool, with_race: bool, as_json: bool) -> i
 
         report = check_file(file, with_speed, replace(reporter, publish=publish))
     print_verdict_once(report)
-    if not as_json:
+    if with_speed and not as_json:
         _print_speed(report)
     race, trouble = _race(file) if with_race else (None, "")
     if as_json:
@@ -96,25 +96,39 @@ def _next_file(report: Report, speed: Speed) -> str | None:
     return str(catalogue.source_path(speed.workload.model, step.rung.name)) if step else None
 
 
+def _print_standing(report: Report, speed: Speed) -> None:
+    _say(summary.standing(report, speed))
+    if speed.points:
+        _say(f"  {summary.describe_growth(speed)} {summary.describe_full_fit(speed)}")
+    for line in summary.slowest_lines(speed):
+        _say(f"  {line.share:>4.0%}  line {line.number}: {line.text.strip()}")
+    if step := summary.next_step(report, speed):
+        _say(f"  {step.rung.label}: {step.rung.idea}")
+        _say(f"  Read next: {_next_file(report, speed)}")
+
+
 def _print_speed(report: Report) -> None:
     for workload in dict.fromkeys(speed.workload for speed in report.speeds):
         _say()
         _say(summary.describe_workload(workload), bold=True)
-        times = {e.rung.label: e.timing for e in summary.entrants(report, workload)}
-        print_table(
-            [
-                {"Implementation": name, "Time": race_summary.format_timing(timing)}
-                for name, timing in times.items()
-            ]
-        )
-        for speed in (speed for speed in report.speeds if speed.workload == workload):
-            _say(summary.standing(report, speed))
-            if speed.points:
-                _say(f"  {summary.describe_growth(speed)} {summary.describe_full_fit(speed)}")
-            for line in summary.slowest_lines(speed):
-                _say(f"  {line.share:>4.0%}  line {line.number}: {line.text.strip()}")
-            if path := _next_file(report, speed):
-                _say(f"  Read next: {path}")
+        rows = [
+            {
+                "Implementation": entrant.rung.label,
+                "Time": race_summary.format_timing(entrant.timing),
+            }
+            for entrant in summary.entrants(report, workload)
+        ]
+        print_table(rows)
+        for speed in report.speeds:
+            if speed.workload == workload:
+                _print_standing(report, speed)
+    timed = {speed.function for speed in report.speeds}
+    untimed = [
+        v.function for v in report.verdicts if v.status == "wrong" and v.function not in timed
+    ]
+    if untimed:
+        _say()
+        _say(f"To be timed once right: {', '.join(untimed)}.")
 
 
 def _as_json(report: Report) -> dict[str, Any]:

@@ -6,11 +6,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks.corpus import examine_here
+from softmax_engine.checking import summary
 from softmax_engine.checking.reference import cases
 from softmax_engine.checking.reference.conventions import CONVENTIONS, Convention
 from softmax_engine.checking.reference.formulas import Recipe, quantities
 from softmax_engine.checking.samples import EXAMPLE, STARTER, example
 from softmax_engine.checking.user_code import functions
+from softmax_engine.checking.user_code.source import read_source
 from softmax_engine.models import catalogue
 
 PROBES = [*cases.ORDINARY, cases.HIGH, cases.UNEVEN, cases.CERTAIN, cases.PIXELS]
@@ -78,3 +80,41 @@ def test_what_cannot_be_judged_is_not_called_wrong(body, words, tmp_path):
     assert report.ok
     assert report.verdicts[0].status == "not judged"
     assert words in report.verdicts[0].remark
+
+
+SOFTMAX = """import numpy as np
+def softmax(z):
+    e = np.exp(z - z.max(axis=1, keepdims=True))
+    return e / e.sum(axis=1, keepdims=True)
+"""
+
+
+def test_functions_that_were_passed_over_are_named(tmp_path):
+    report = examine_here(SOFTMAX + "def train(X, y):\n    return softmax(X)\n", tmp_path)
+    assert report.ok
+    assert [note for note in report.notes if note.startswith("Not checked") and "train" in note]
+
+
+def test_a_common_name_may_belong_to_another_model(tmp_path):
+    hinge = "def loss(X, y, W):\n    return np.maximum(0, 1 + X @ W).mean()\n"
+    report = examine_here(SOFTMAX + hinge, tmp_path)
+    assert summary.headline(report) == "softmax is right, but loss is not judged."
+
+
+def test_a_method_that_needs_its_object_hides_no_fault_of_its_helper(tmp_path):
+    source = """import numpy as np
+class Model:
+    def _softmax(self, z):
+        return np.exp(z) / np.exp(z).sum(axis=1, keepdims=True)
+    def loss(self, X, y, W):
+        return -np.log(self._softmax(X @ W)[range(len(y)), y]).mean() + self.reg
+"""
+    verdicts = examine_here(source, tmp_path).verdicts
+    assert [verdict.status for verdict in verdicts] == ["wrong", "not judged"]
+    assert "self.reg" in verdicts[1].remark
+
+
+def test_a_file_in_a_legacy_encoding_is_told_to_use_utf8(tmp_path):
+    (tmp_path / "mine.py").write_bytes("# José\n".encode("cp1252"))
+    with pytest.raises(ValueError, match="UTF-8"):
+        read_source(tmp_path / "mine.py")

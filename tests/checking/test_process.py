@@ -1,5 +1,6 @@
 """Files that misbehave, through the real disposable process."""
 
+import json
 import subprocess
 import sys
 import time
@@ -28,7 +29,7 @@ SHORT = Limits(top_level_seconds=0.4, function_seconds=0.6, memory=400_000_000)
 
 
 def check(folder, source, limits=None, reporter=None):
-    path = folder / "my code.py"
+    path = folder / "my códe.py"  # faulthandler escapes what is not ASCII
     path.write_bytes(source if isinstance(source, bytes) else source.encode())
     return check_file(path, False, reporter or Reporter(), limits)
 
@@ -100,6 +101,27 @@ def test_neighbours_import_and_leave_nothing_behind(tmp_path):
     assert statuses(report) == {"softmax": "right", "hypothesis": "right"}
     assert str(tmp_path.resolve() / "helpers.py") in report.imported
     assert len(list(tmp_path.iterdir())) == 3
+
+
+def test_a_long_run_at_the_top_level_is_shown_where_it_starts(tmp_path):
+    source = f"def train():\n    while True: pass\ntrain()\n{HEAD}{TAIL}"
+    (finding,) = check(tmp_path, source, SHORT).findings
+    assert (finding.function, finding.line) == (TOP_LEVEL, 3)
+
+
+def test_a_notebook_is_checked_without_its_commands(tmp_path):
+    cells = [
+        {"cell_type": "markdown", "source": ["Not Python"]},
+        {"cell_type": "code", "source": ["%%bash\n", "ls -l /"]},
+        {"cell_type": "code", "source": ["%matplotlib inline\n", "!pip install numpy"]},
+        {"cell_type": "code", "source": f"{HEAD}    return e / undefined"},
+    ]
+    path = tmp_path / "mine.ipynb"
+    path.write_text(json.dumps({"cells": cells}))
+    report = check_file(path, False, Reporter())
+    (finding,) = report.findings
+    assert finding.function == "softmax"
+    assert "undefined" in report.source[finding.line - 1]
 
 
 SPINNING = "import os\nopen('pid', 'w').write(str(os.getpid()))\nwhile True: pass\n"

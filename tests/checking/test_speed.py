@@ -1,5 +1,6 @@
 import io
 import json
+import os
 import subprocess
 import sys
 
@@ -23,9 +24,16 @@ COST = Workload("softmax", "cost")
 SOURCES = {entry.name: entry.source for entry in entries("first")}
 
 
-def run(*arguments):
+def run(*arguments, **environment):
     command = [sys.executable, "-m", "softmax_engine", *map(str, arguments)]
-    return subprocess.run(command, capture_output=True, text=True, encoding="utf-8", check=False)
+    return subprocess.run(
+        command,
+        capture_output=True,
+        text=True,
+        encoding="utf-8",
+        check=False,
+        env=os.environ | environment,
+    )
 
 
 def timed(seconds, status="right"):
@@ -38,7 +46,7 @@ def timed(seconds, status="right"):
     )
 
 
-@pytest.mark.parametrize(("seconds", "rung"), [(0.9, "partial"), (0.012, "numpy"), (0.001, None)])
+@pytest.mark.parametrize(("seconds", "rung"), [(9.0, "partial"), (0.012, "numpy"), (0.001, None)])
 def test_the_next_step_is_the_lowest_rung_that_is_clearly_faster(seconds, rung):
     report = timed(seconds)
     step = summary.next_step(report, report.speeds[0])
@@ -50,14 +58,16 @@ def test_gains_name_real_changes_only():
         "cost is now right",
         "cost is 10x faster",
     ]
+    assert summary.gains(timed(1.0, "not judged"), timed(1.0)) == ["cost is now right"]
     assert summary.gains(timed(0.1), timed(0.3)) == ["cost is 3x slower"]
     assert summary.gains(timed(0.1), timed(0.11)) == []
 
 
 @pytest.mark.parametrize(
-    ("times", "is_quadratic"), [((1, 4, 16), True), ((1, 2, 4), False), ((1, 2, 16), False)]
+    ("times", "is_quadratic"),
+    [((1, 4, 16), True), ((1, 2, 4), False), ((1, 2, 16), False), ((1e-6, 4e-6, 16e-6), False)],
 )
-def test_a_single_jump_is_not_called_quadratic(times, is_quadratic):
+def test_a_single_jump_or_an_impossible_pace_is_not_called_quadratic(times, is_quadratic):
     speed = Speed("cost", COST, dict(zip((250, 500, 1000), times, strict=True)))
     assert ("quadratic" in summary.describe_growth(speed)) == is_quadratic
 
@@ -112,6 +122,13 @@ def test_a_fault_that_only_shows_at_size_is_a_finding(tmp_path):
     assert "506 rows" in report.findings[0].message
 
 
+def test_an_n_by_n_array_is_timed_short_of_the_memory_limit(tmp_path):
+    source = "def hypothesis(X, theta):\n    return (X @ theta + 0 * X[:, :1]).diagonal()\n"
+    (tmp_path / "mine.py").write_text(source)
+    (speed,) = check_file(tmp_path / "mine.py", True, Reporter()).speeds
+    assert 0 < max(speed.points) <= 8000
+
+
 def test_json_gives_each_version_its_times_and_lines(tmp_path):
     (tmp_path / "mine.py").write_text(
         "def hypothesis_1(X, theta):\n    return [x @ theta for x in X]\n"
@@ -132,6 +149,13 @@ def test_people_get_the_cause_and_status_1():
     assert finished.returncode == 1
     assert finished.stdout.startswith("gradient is wrong.")
     assert "Likely cause: 1/tau" in finished.stdout
+
+
+def test_a_greek_letter_survives_a_legacy_encoding(tmp_path):
+    (tmp_path / "mine.py").write_text("def softmax(x):\n    return θ\n", "utf-8")
+    finished = run("check", tmp_path / "mine.py", "--no-speed", PYTHONIOENCODING="cp1252")
+    assert "2 | return θ" in finished.stdout
+    assert not finished.stderr
 
 
 @pytest.mark.parametrize("command", [["check"], ["dashboard", "--code"]])

@@ -3,28 +3,17 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-import numpy as np
-
-from softmax_engine.checking.diagnosis import examples
-from softmax_engine.checking.diagnosis.one_function import Judgement, judge
+from softmax_engine.checking.diagnosis.one_function import Judgement, Judgements, judge
+from softmax_engine.checking.diagnosis.own_cost import against_own_cost
 from softmax_engine.checking.diagnosis.stand_ins import axes_to_try, standing_in
-from softmax_engine.checking.reference import mistakes
-from softmax_engine.checking.reference.cases import ORDINARY, Case
-from softmax_engine.checking.report import Example, Finding
-from softmax_engine.checking.user_code.caller import Caller, differs_by
+from softmax_engine.checking.report import Finding
 from softmax_engine.checking.user_code.functions import UserFunction
-from softmax_engine.checking.user_code.guard import Failure
+from softmax_engine.checking.user_code.guard import Halt
 from softmax_engine.checking.user_code.loader import LoadedFile
-from softmax_engine.problem import Array
-
-# Wide enough for a cost in float32, and far narrower than any difference between penalties.
-_NUDGE, _SLOPE_TOLERANCE = 0.01, 0.01
-
-Judgements = dict[UserFunction, Judgement]
 
 
 def judge_all(
-    functions: list[UserFunction], loaded: LoadedFile, begin: Callable[[str], Failure | None]
+    functions: list[UserFunction], loaded: LoadedFile, begin: Callable[[str], Halt | None]
 ) -> Judgements:
     """`begin` announces each function, and says if it brought down an earlier process."""
     judged: Judgements = {}
@@ -45,7 +34,7 @@ def judge_all(
         judged[function] = _with_missing_import(judgement, loaded)
     for function in functions:
         if not begin(function.name) and not any(map(function.calls, has_halted)):
-            judged[function] = _against_own_cost(function, judged)
+            judged |= against_own_cost(function, judged)
     kept = [function for function in functions if not _is_private_affair(function, judged)]
     if len(kept) < len(functions) and not has_halted:
         return judge_all(kept, loaded, begin)
@@ -55,10 +44,14 @@ def judge_all(
 def _is_private_affair(function: UserFunction, judged: Judgements) -> bool:
     """A helper may follow its own conventions, as long as that does its callers no harm."""
     convention = judged[function].caller.convention
-    callers = [judgement for other, judgement in judged.items() if other.calls(function)]
+    callers = [
+        judgement
+        for other, judgement in judged.items()
+        if other.calls(function) and not judgement.is_out_of_scope
+    ]
     is_helper = (
         convention.is_helper
-        or function.name.startswith("_")
+        or function.name.rpartition(".")[2].startswith("_")
         or all(judgement.caller.convention.style != convention.style for judgement in callers)
     )
     is_harmless = bool(callers) and not any(judgement.is_let_down for judgement in callers)
@@ -71,13 +64,15 @@ def _is_private_affair(function: UserFunction, judged: Judgements) -> bool:
 def _with_right_callees(function: UserFunction, callees: Judgements) -> Judgement:
     outcomes = []
     for axis in axes_to_try([*callees.values()]):
-        with standing_in([*callees.values()], function.reach, axis):
+        with standing_in([*callees.values()], function.namespaces, axis):
             outcomes.append(judge(function))
     return max(outcomes, key=lambda judgement: (judgement.is_right, judgement.is_usable))
 
 
 def _judge_alone(function: UserFunction, faulty: Judgements, may_call: bool) -> Judgement:
     alone, names = _with_right_callees(function, faulty), " and ".join(f.name for f in faulty)
+    if alone.is_out_of_scope:
+        return alone
     as_written = judge(function) if may_call and not (alone.findings and alone.is_usable) else None
     if as_written and as_written.is_right:
         return as_written
@@ -121,73 +116,4 @@ def _with_missing_import(judgement: Judgement, loaded: LoadedFile) -> Judgement:
         return Judgement(judgement.caller, excuse=f"It needs a name that is missing: {reason}.")
     return replace(
         judgement, findings=(replace(judgement.findings[0], cause=reason, example=None),)
-    )
-
-
-def _slope_of(cost: Caller, case: Case) -> Array:
-    """By central differences. NaN where the cost fails."""
-    slope = np.empty(case.theta.shape)
-    for index in np.ndindex(slope.shape):
-        nudge = np.zeros(slope.shape)
-        nudge[index] = _NUDGE
-        trials = [cost.try_on(replace(case, theta=case.theta + way * nudge)) for way in (1, -1)]
-        above, below = (cost.cost_in(t.results) if t.results else np.nan for t in trials)
-        slope[index] = (above - below) / (2 * _NUDGE)
-    return slope
-
-
-def _against_own_cost(function: UserFunction, judged: Judgements) -> Judgement:
-    """Cost and gradient may each follow a fair convention, yet not the same one."""
-    judgement = judged[function]
-    caller = judgement.caller
-    if not caller.gives("gradient", "step") or judgement.excuse or judgement.failure:
-        return judgement
-    partners = {
-        f: j
-        for f, j in judged.items()
-        if j.is_usable
-        and j.caller.gives("cost")
-        and (f is function or not caller.gives("cost"))
-        and _family(j.caller) == _family(caller)
-    }
-    trial = caller.try_on(caller.case(ORDINARY[0], (3, 2, 2)))
-    expected = caller.expected(trial.case, judgement.recipe)
-    if not partners or [r.size for r in trial.results] != [e.size for e in expected]:
-        return judgement
-    got = caller.gradient_in(trial.results, trial.case)
-    slopes = {f: _slope_of(j.caller, trial.case) for f, j in partners.items()}
-    if any(differs_by(got, slope) <= _SLOPE_TOLERANCE for slope in slopes.values()):
-        return judgement
-    partner, slope = next(iter(slopes.items()))
-    if not judgement.is_usable:
-        first, *others = judgement.findings
-        if "penalty" not in first.cause or mistakes.INCONSISTENT in first.cause:
-            return judgement
-        symptom = f"{first.symptom} It is inconsistent with your own {partner.name} too."
-        return replace(judgement, findings=(replace(first, symptom=symptom), *others))
-    # Whichever leaves the bias out is the one that departs from the formulas.
-    blamed = function if judgement.recipe.unpenalised is not None else partner
-    finding = Finding(
-        blamed.name,
-        f"The gradient in {function.name} is not the slope of your own {partner.name}.",
-        f"{mistakes.INCONSISTENT}: only one of them leaves the bias unpenalised"
-        if judgement.recipe.unpenalised != partners[partner].recipe.unpenalised
-        else "",
-        example=Example(
-            examples.inputs_of(caller, trial), examples.written(slope), examples.written(got)
-        ),
-    )
-    judged[blamed] = replace(judged[blamed], findings=(*judged[blamed].findings, finding))
-    return judged[function]
-
-
-def _family(caller: Caller) -> tuple[object, ...]:
-    convention = caller.convention
-    return (
-        convention.style,
-        convention.model,
-        convention.is_helper,
-        caller.takes("l2"),
-        caller.takes("tau"),
-        caller.layout.n_features,
     )

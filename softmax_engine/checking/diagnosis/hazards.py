@@ -62,11 +62,13 @@ def hard_cases(name: str, evidence: Evidence, recipe: Recipe) -> Iterator[Findin
     caller = evidence.caller
     if caller.convention.model == "softmax":
         # A function that is handed probabilities cannot get back what underflowed in them.
-        extremes = [cases.HIGH, cases.LOW, cases.UNEVEN] + [cases.CERTAIN] * (
-            not caller.takes("probs")
-        )
+        underflow = [] if caller.takes("probs") else [cases.CERTAIN]
+        cold = [cases.COLD] if caller.takes("tau") else []
+        extremes = [cases.HIGH, cases.LOW, cases.UNEVEN, *cold, *underflow]
         if probe := evidence.first_miss(recipe, extremes):
-            yield finding_for(name, evidence, recipe, probe, _extreme_cause(evidence, probe))
+            yield finding_for(
+                name, evidence, recipe, probe, _extreme_cause(evidence, recipe, probe)
+            )
         if caller.takes("y") and evidence.first_miss(recipe, [cases.ABSENT]):
             yield finding_for(name, evidence, recipe, cases.ABSENT, mistakes.CLASSES_FROM_LABELS)
     integers = cases.WHOLE if caller.takes("scores") else cases.PIXELS
@@ -78,7 +80,22 @@ def hard_cases(name: str, evidence: Evidence, recipe: Recipe) -> Iterator[Findin
         yield finding_for(name, evidence, recipe, integers, cause)
 
 
-def _extreme_cause(evidence: Evidence, probe: Probe) -> str:
+def _cause_of_quiet_failure(evidence: Evidence, recipe: Recipe, probe: Probe) -> str:
+    """A guard against NaN that gives wrong numbers in its place."""
+    guards = {
+        mistakes.CLIPPED_SCORES: replace(
+            recipe, factors=(*recipe.factors, ("scores", lambda c: 0))
+        ),
+        mistakes.SKIPPED_ZEROS: replace(
+            recipe, raise_to_floor=lambda log_p, _: np.where(np.exp(log_p) > 0, log_p, 0)
+        ),
+    }
+    return next(
+        (text for text, made in guards.items() if not evidence.first_miss(made, [probe])), ""
+    )
+
+
+def _extreme_cause(evidence: Evidence, recipe: Recipe, probe: Probe) -> str:
     trial = evidence.trial(probe)
     error = trial.outcome.failure.error if trial.outcome.failure else None
     complaint = f"{trial.outcome.warning} {error or ''}"
@@ -89,7 +106,9 @@ def _extreme_cause(evidence: Evidence, probe: Probe) -> str:
         has_vanished = any((result == 0).any() for result in trial.results)
         return mistakes.GLOBAL_MAX if has_broken or has_vanished else ""
     if not has_broken and not trial.outcome.warning:
-        return ""
+        return _cause_of_quiet_failure(evidence, recipe, probe)
+    if probe is cases.COLD:
+        return mistakes.EARLY_MAX
     if probe is not cases.CERTAIN or "overflow" in complaint or isinstance(error, OverflowError):
         return mistakes.NO_MAX
     return mistakes.LOG_OF_ZERO if evidence.caller.gives("cost", "log_probabilities") else ""

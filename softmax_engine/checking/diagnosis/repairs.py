@@ -102,8 +102,10 @@ def _edits(node: ast.AST, definition: ast.FunctionDef) -> Iterator[Edit]:
 
 
 def _definition(function: FunctionType) -> ast.FunctionDef | None:
+    if function.__closure__:  # compiled alone, it would lose what it encloses
+        return None
     source = "".join(linecache.getlines(function.__code__.co_filename))
-    named = (n for n in ast.parse(source).body if isinstance(n, ast.FunctionDef))
+    named = (n for n in ast.walk(ast.parse(source)) if isinstance(n, ast.FunctionDef))
     by_line = {n.decorator_list[0].lineno if n.decorator_list else n.lineno: n for n in named}
     return by_line.get(function.__code__.co_firstlineno)
 

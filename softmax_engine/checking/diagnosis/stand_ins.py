@@ -1,9 +1,7 @@
 """Right versions of faulty functions, so that their callers can be judged on their own work."""
 
-import inspect
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from types import FunctionType
 from typing import Any
 
 import numpy as np
@@ -16,7 +14,7 @@ from softmax_engine.checking.reference.formulas import Recipe, log_softmax
 def _case_from(values: dict[str, Any]) -> Case:
     """The engine's terms for a call's arguments, which are keyed by their roles."""
     if "w" in values:
-        theta = np.append(values["b"], values["w"])
+        theta = np.concatenate([[values["b"]], np.atleast_1d(values["w"])]).T
         X = np.column_stack([np.ones(len(values["features"])), values["features"]])
     else:
         theta = np.asarray(values["theta"]) if "theta" in values else np.asarray(values["W"]).T
@@ -30,7 +28,7 @@ def _stand_in(judgement: Judgement, axis: int) -> Callable[..., Any]:
     caller = judgement.caller
 
     def right_version(*arguments: Any, **keywords: Any) -> Any:
-        bound = inspect.signature(caller.function).bind(*arguments, **keywords)
+        bound = caller.signature.bind(*arguments, **keywords)
         bound.apply_defaults()
         given = bound.arguments
         values = {role: given[name] for name, role in caller.roles.items()}
@@ -57,12 +55,12 @@ def axes_to_try(judgements: Sequence[Judgement]) -> tuple[int, ...]:
 
 @contextmanager
 def standing_in(
-    judgements: Sequence[Judgement], users: Sequence[FunctionType], axis: int
+    judgements: Sequence[Judgement], namespaces: Sequence[dict[str, Any]], axis: int
 ) -> Iterator[None]:
     replaced = [
-        (user.__globals__, name, judgement)
-        for user in users
-        for name, value in user.__globals__.items()
+        (namespace, name, judgement)
+        for namespace in namespaces
+        for name, value in namespace.items()
         for judgement in judgements
         if value is judgement.caller.callable
     ]

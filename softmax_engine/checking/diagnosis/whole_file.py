@@ -4,12 +4,12 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from softmax_engine.checking.diagnosis.blame import Judgements, judge_all
-from softmax_engine.checking.diagnosis.one_function import Judgement
+from softmax_engine.checking.diagnosis.blame import judge_all
+from softmax_engine.checking.diagnosis.one_function import Judgement, Judgements
 from softmax_engine.checking.report import TOP_LEVEL, Finding, Report, Verdict
 from softmax_engine.checking.speed import race_entry
-from softmax_engine.checking.user_code.functions import recognise
-from softmax_engine.checking.user_code.guard import Failure, Guard, is_users
+from softmax_engine.checking.user_code.functions import find_functions
+from softmax_engine.checking.user_code.guard import Guard, Halt, is_users
 from softmax_engine.checking.user_code.loader import LoadedFile, load_file
 
 _NOTHING_TO_CHECK = (
@@ -19,19 +19,21 @@ _NOTHING_TO_CHECK = (
 
 
 def examine(
-    guard: Guard, halted: Failure | None, begin: Callable[[str], Failure | None]
+    guard: Guard, halted: Halt | None, begin: Callable[[str], Halt | None]
 ) -> tuple[Report, Judgements]:
     """`halted` and `begin` tell of top-level code and functions that ended an earlier process."""
-    loaded = load_file(guard.path, guard, halted)
-    functions, notes = recognise(loaded, guard)
+    loaded = load_file(guard, halted)
+    functions, notes = find_functions(loaded, guard)
     judged = judge_all(functions, loaded, begin)
     return _report(guard.path, loaded, judged, notes), judged
 
 
 def _verdict(name: str, judgement: Judgement) -> Verdict:
-    style = judgement.caller.convention.style
+    caller = judgement.caller
+    style, file = caller.convention.style, Path(caller.function.__code__.co_filename)
     if judgement.findings:
-        return Verdict(name, style, "wrong")
+        remark = f"It is in {file.name}." * (file != caller.guard.path)
+        return Verdict(name, style, "wrong", remark=remark)
     if judgement.excuse:
         return Verdict(name, style, "not judged", remark=judgement.excuse)
     return Verdict(name, style, "right", judgement.conventions)

@@ -12,13 +12,13 @@ from typing import IO, NoReturn
 
 import psutil
 
-from softmax_engine.checking.diagnosis.blame import Judgements
+from softmax_engine.checking.diagnosis.one_function import Judgements
 from softmax_engine.checking.diagnosis.whole_file import examine
 from softmax_engine.checking.process.messages import RACE_STEP, News, Request, receive, send
 from softmax_engine.checking.process.watchdog import Watchdog
 from softmax_engine.checking.report import TOP_LEVEL, Finding, Report, Speed
 from softmax_engine.checking.speed import profile, race_entry
-from softmax_engine.checking.user_code.guard import Failure, Guard, Halt
+from softmax_engine.checking.user_code.guard import Guard, Halt
 
 
 def _end() -> NoReturn:
@@ -58,11 +58,11 @@ class _Session:
         self.tell(News(halt=halt))
         _end()
 
-    def begin(self, step: str, seconds: float) -> Failure | None:
+    def begin(self, step: str, seconds: float) -> Halt | None:
+        """Returns what halted this step in an earlier process, if anything did."""
         self.tell(News(step=step))
         self.watchdog.allow(seconds)
-        halt = self.request.halts.get(step)
-        return Failure(halt.what, halt.stack) if halt else None
+        return self.request.halts.get(step)
 
     def run(self) -> None:
         limits = self.request.limits
@@ -87,14 +87,8 @@ class _Session:
             f: j for f, j in judged.items() if j.is_usable and not j.caller.convention.is_helper
         }
         for place, (function, judgement) in enumerate(timed.items()):
-            activity = f"Timing {function.name}"
-            self.tell(
-                News(
-                    report=replace(
-                        report, activity=activity, share_done=0.1 + 0.6 * place / len(timed)
-                    )
-                )
-            )
+            activity, share_done = f"Timing {function.name}", 0.1 + 0.6 * place / len(timed)
+            self.tell(News(report=replace(report, activity=activity, share_done=share_done)))
             failure = self.begin(activity, self.request.limits.timing_seconds)
             if not failure:
                 outcome = self.guard.run(profile.measure, function, judgement, printing=math.inf)
@@ -111,10 +105,12 @@ def serve() -> None:
     inbox, outbox = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     request = receive(inbox, Request)
     if request:
-        threading.Thread(target=_end_with_parent, args=(inbox,), daemon=True).start()
         # Cached bytecode would litter the user's folder, and can miss a quick second save.
         sys.dont_write_bytecode = True
         session = _Session(request, outbox)
+        # Only now that the pipe is no longer standard input: on Windows, whatever touches standard
+        # input while it is being read waits for that read, and loading a library can.
+        threading.Thread(target=_end_with_parent, args=(inbox,), daemon=True).start()
         try:
             session.run()
         except BaseException as error:  # the user's objects can surprise the checker's own code

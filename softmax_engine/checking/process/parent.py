@@ -54,7 +54,8 @@ def supervise(request: Request, hear: Callable[[News], None], reporter: Reporter
         pipe = os.fdopen(os.dup(process.stdout.fileno()), "rb")
         threading.Thread(target=_listen, args=(pipe, inbox), daemon=True).start()
         try:
-            send(process.stdin, request)
+            with suppress(OSError):  # it has died already, and its last words will say why
+                send(process.stdin, request)
             ending = _follow(request, inbox, family, hear, reporter)
             if ending is None:
                 with suppress(subprocess.TimeoutExpired):
@@ -119,9 +120,12 @@ def _follow(
 def _cause_of_death(last_words: IO[bytes], status: int | None, path: Path) -> Halt:
     last_words.seek(0)
     text = last_words.read(100_000).decode(errors="replace")
-    places = [Place(file, int(line), name.strip()) for file, line, name in _FRAME.findall(text)]
-    stack = tuple(place for place in reversed(places) if is_users(place.file, path))
-    if text.startswith("Timeout"):
+    # faulthandler writes ASCII only, so a folder such as José comes with escapes.
+    files = {str(path).encode("ascii", "backslashreplace").decode(): str(path)}
+    frames = reversed(_FRAME.findall(text))
+    places = (Place(files.get(file, file), int(line), name.strip()) for file, line, name in frames)
+    stack = tuple(place for place in places if is_users(place.file, path))
+    if re.search(r"^Timeout \(", text, re.MULTILINE):  # a library's warnings may come first
         return Halt(_STUCK, stack)
     if fatal := re.search(r"(?:Fatal Python error|fatal exception): (.+)", text):
         return Halt(f"crashed Python: {fatal[1].strip()}", stack)

@@ -97,14 +97,16 @@ class Probe:
 
 ORDINARY = (
     Probe("on ordinary input", l2=0.3, tau=0.7),
-    Probe("with a large lambda", (7, 3, 4), l2=20.0, tau=2.5),
+    Probe("on ordinary input", (7, 3, 4), l2=20.0, tau=2.5),
     Probe("with more features than rows", (3, 6, 2), l2=0.1, tau=1.6),
-    Probe("with lambda 0", tau=0.8, seed=1),
+    Probe("on ordinary input", tau=0.8, seed=1),
     Probe("on a few hundred rows", (263, 2, 3), l2=0.2, tau=1.3),
 )
 # float32 keeps only four decimals of a score of 1000, hence the wider tolerance.
 HIGH = Probe("when scores are large", shape=lambda case: _shifted(case, FAR), tolerance=2e-3)
 LOW = Probe("when scores are very negative", shape=lambda c: _shifted(c, -FAR), tolerance=2e-3)
+# Shows a max that is taken before the division by tau, and so is too small.
+COLD = replace(HIGH, description="when scores are large and the temperature is 0.5", tau=0.5)
 UNEVEN = Probe("when rows differ greatly in scale", shape=_uneven, tolerance=2e-3)
 CERTAIN = Probe("when a probability underflows to 0", shape=_certain, tolerance=2e-3)
 ABSENT = Probe("when a class is absent from the labels", l2=0.3, shape=_without_last_class)

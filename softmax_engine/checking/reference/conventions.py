@@ -1,142 +1,23 @@
 """The signatures that the checker knows, as tables. To add a convention, add a row."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field, replace
-from typing import Any
+from dataclasses import dataclass
 
-import numpy as np
-
-from softmax_engine.checking.reference.cases import Case
-from softmax_engine.checking.reference.formulas import PENALTIES, Departure, Recipe, quantities
-from softmax_engine.problem import Array
+from softmax_engine.checking.reference.formulas import PENALTIES, Departure
+from softmax_engine.checking.reference.layouts import (
+    ARRAYS_OR_LISTS,
+    FREE_SHAPES,
+    OCTAVE_SHAPES,
+    ONE_OR_MANY,
+    SCORE_SHAPES,
+    Layout,
+)
 
 # What may stand around a known name, once its underscores are gone.
 NAME_PATTERN = (
-    r"(stable|safe|my)?{}"
+    r"(stable|safe|my)?({})"
     r"(v?\d+|naive|loops?|vec|vectori[sz]ed|fast|slow|numpy|np|matrix|multi|stable|rows|columns)*"
 )
 
-
-@dataclass(frozen=True)
-class Parameter:
-    names: str  # what people call it, in lower case and without underscores
-    value: Callable[[Case], Any]
-    keeps_default: bool = False
-
-
-def _prediction(name: str) -> Callable[[Case], Array]:
-    return lambda case: quantities(case, Recipe())[name]
-
-
-def _scores(case: Case) -> Array:
-    return np.asarray(case.X @ case.theta.T).astype(case.X.dtype)
-
-
-_DATA = "x xs xtrain data features inputs rows"
-_WEIGHTS = "theta thetas w weights params beta coef"
-PARAMETERS = {
-    "X": Parameter(_DATA, lambda case: case.X),
-    "features": Parameter(_DATA, lambda case: case.X[:, 1:]),
-    "y": Parameter("y ys ytrain labels targets target", lambda case: case.y),
-    "theta": Parameter(_WEIGHTS, lambda case: case.theta),
-    "W": Parameter(_WEIGHTS, lambda case: case.theta.T),
-    "w": Parameter(_WEIGHTS, lambda case: case.theta[1:]),
-    "b": Parameter("b bias intercept", lambda case: float(case.theta[0])),
-    "l2": Parameter("l2 lam lamb lmbda lambd lambda lambdafactor reg penalty", lambda c: c.l2),
-    "tau": Parameter("tau t temp temperature tempparameter", lambda case: case.tau),
-    "alpha": Parameter("alpha lr eta learningrate stepsize", lambda case: case.alpha),
-    "probs": Parameter("p probs probabilities", _prediction("probabilities")),
-    "log_p": Parameter("logp logprobs", _prediction("log_probabilities")),
-    "h": Parameter("h predictions", _prediction("hypothesis")),
-    "scores": Parameter("x z scores logits", _scores),
-    "axis": Parameter("axis dim", lambda case: -1, keeps_default=True),
-}
-
-
-@dataclass(frozen=True)
-class Result:
-    quantity: str
-    view: Callable[[Array], Array] = lambda value: value  # a writable view of the quantity
-
-
-RESULTS = {
-    **{
-        name: Result(name)
-        for name in ("probabilities", "log_probabilities", "hypothesis", "cost", "gradient", "step")
-    },
-    "dW": Result("gradient", np.transpose),
-    "dj_dw": Result("gradient", lambda gradient: gradient[1:]),
-    "dj_db": Result("gradient", lambda gradient: gradient[0, ...]),
-    "softmax": Result("probabilities", np.transpose),
-}
-
-
-@dataclass(frozen=True, eq=False)
-class Layout:
-    """One way to hand over the values. The function is judged in the first that suits it."""
-
-    text: str = ""
-    convert: dict[str, Callable[[Array], Any]] = field(default_factory=dict)  # by parameter
-    restore: Callable[[Array], Array] = lambda result: result
-    n_features: int | None = None
-    row_by_row: bool = False
-    also: "Layout | None" = None  # checked as well, if the function takes it
-    # Some layouts would excuse a real fault (np.matrix makes * a product), so the author must
-    # show that they mean them. These patterns search the file and the function's own code.
-    file_hint: str = ""
-    function_hint: str = ""
-
-
-def _column(vector: Array) -> Array:
-    return vector[:, None]
-
-
-def _matrix_column(vector: Array) -> Array:
-    return np.asmatrix(vector).T
-
-
-_ARRAYS = Layout()
-_LISTS = Layout("Works on Python lists.", dict.fromkeys(PARAMETERS, np.ndarray.tolist))
-_ARRAYS_OR_LISTS = (replace(_LISTS, file_hint=r"\A(?!.*(import|from) numpy)"), _ARRAYS, _LISTS)
-_OCTAVE_SHAPES = (
-    _ARRAYS,
-    Layout("Needs y and theta as columns, (m, 1).", {"y": _column, "theta": _column}),
-    Layout("Needs y as a column, (m, 1).", {"y": _column}),
-    Layout("Needs y as a column and theta as a row.", {"y": _column, "theta": np.atleast_2d}),
-    Layout(
-        "Needs np.matrix, with theta as a row.",
-        {"X": np.asmatrix, "y": _matrix_column, "theta": np.asmatrix},
-    ),
-    Layout(
-        "Needs np.matrix, with theta as a column.",
-        {"X": np.asmatrix, "y": _matrix_column, "theta": _matrix_column},
-        file_hint=r"(np|numpy)\.(as)?mat(rix)?\b",
-    ),
-    _LISTS,
-)
-_ONE_FEATURE = Layout(
-    "Takes one feature: x is a vector and w a number.",
-    {"features": np.ravel, "w": np.ndarray.item},
-    n_features=1,
-    # Either the data is not called X, or nothing in the file treats anything as a matrix.
-    file_hint=r"def compute\w+\(\s*(?![\sX])"
-    r"|\A(?!.*(dot\(| @ |\.T\b|shape\[1\]|, *\w+ *= *X\.shape|, *j\]|\]\[j\]))",
-)
-_ONE_OR_MANY = (_ARRAYS, _ONE_FEATURE, _LISTS)
-_VECTOR = Layout("Checked on one vector at a time.", restore=np.squeeze, row_by_row=True)
-# A sum over axis 0 is common in code meant for vectors. Any other axis means matrices.
-_NO_AXIS = r"\A(?!.*(keepdims|axis=(?!None|0)|max\([^()]*axis=0))"
-_SCORE_SHAPES = (
-    Layout("Normalises each row of a matrix.", also=_VECTOR),
-    replace(_VECTOR, function_hint=_NO_AXIS),
-    Layout(
-        "Normalises each column of a matrix.", {"scores": np.transpose}, np.transpose, also=_VECTOR
-    ),
-    replace(
-        _VECTOR, text="Takes one list at a time.", convert=_LISTS.convert, function_hint=_NO_AXIS
-    ),
-    _LISTS,
-)
 
 _AS_IS = Departure("")
 _FREE_BIAS = Departure("Leaves the bias unpenalised.", dials={"unpenalised": 0})
@@ -157,18 +38,39 @@ _OVER_M = Departure(
 class Convention:
     style: str
     model: str
-    name: str  # matched whatever its case, underscores and version suffix
+    name: str  # a pattern, matched whatever its case, underscores and version suffix
     parameters: str  # keys of PARAMETERS; a function may lack those that end in "?"
     returns: str  # keys of RESULTS
-    layouts: tuple[Layout, ...] = _ARRAYS_OR_LISTS
+    layouts: tuple[Layout, ...] = ARRAYS_OR_LISTS
     choices: tuple[tuple[Departure, ...], ...] = (_BIAS,)  # any one from each is legitimate
     may_overwrite: str = ""  # a parameter
     is_helper: bool = False  # checked, so that blame lands on it, but timed through its callers
+    # No course fixes its meaning. So its parameters must have familiar names, and it is called
+    # wrong only where it was plainly meant as this.
+    is_guess: bool = False
 
 
 _OURS, _MIT, _STANFORD, _NG = "softmax-engine", "MIT 6.86x", "Stanford CS231n", "Andrew Ng"
 _CS231N_CHOICES = (_WHOLE_OR_HALF, (*_BIAS, _FREE_LAST))
 _NG_CHOICES = ((_OVER_M,), (_FREE_BIAS,))
+_ANY_PENALTY = (*_WHOLE_OR_HALF, _OVER_M)
+_LOSS = "(compute_)?(cost|loss|cross_entropy(_loss)?)|softmax_cost"
+_SLOPE = "(compute_|softmax_)?grad(ient)?s?"
+
+
+def _from_scratch(name: str, parameters: str, returns: str) -> Convention:
+    bias = (_FREE_BIAS,) if "b" in parameters.split() else (*_BIAS, _FREE_LAST)
+    return Convention(
+        "from scratch",
+        "softmax",
+        name,
+        parameters,
+        returns,
+        FREE_SHAPES,
+        (_ANY_PENALTY, bias),
+        is_guess=True,
+    )
+
 
 # fmt: off
 CONVENTIONS = (
@@ -197,15 +99,22 @@ CONVENTIONS = (
     Convention(_STANFORD, "softmax", "softmax_loss", "W X y l2", "cost dW",
                choices=_CS231N_CHOICES),
 
-    Convention(_NG, "linear", "computeCost", "X y theta", "cost", _OCTAVE_SHAPES),
+    Convention(_NG, "linear", "computeCost", "X y theta", "cost", OCTAVE_SHAPES),
     Convention(_NG, "linear", "compute_cost", "features y w b l2?", "cost",
-               _ONE_OR_MANY, _NG_CHOICES),
+               ONE_OR_MANY, _NG_CHOICES),
     Convention(_NG, "linear", "compute_gradient", "features y w b l2?", "dj_db dj_dw",
-               _ONE_OR_MANY, _NG_CHOICES),
+               ONE_OR_MANY, _NG_CHOICES),
     Convention(_NG, "linear", "compute_gradient", "features y w b l2?", "dj_dw dj_db",
-               _ONE_OR_MANY, _NG_CHOICES),
+               ONE_OR_MANY, _NG_CHOICES),
+
+    _from_scratch(_LOSS, "X y W l2?", "cost"),
+    _from_scratch(_LOSS, "features y w b l2?", "cost"),
+    _from_scratch(f"({_LOSS})(_and_grad(ient)?s?)?", "X y W l2?", "cost dW"),
+    _from_scratch(_SLOPE, "X y W l2?", "dW"),
+    _from_scratch(_SLOPE, "features y w b l2?", "dw db"),
+    _from_scratch(_SLOPE, "features y w b l2?", "db dw"),
 
     Convention("plain softmax", "softmax", "softmax", "scores tau? axis?", "softmax",
-               _SCORE_SHAPES),
+               SCORE_SHAPES),
 )
 # fmt: on

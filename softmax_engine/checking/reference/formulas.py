@@ -40,6 +40,9 @@ class Recipe:
     is_logistic: bool = False
     log_floor: float = -math.inf
     raise_to_floor: Callable[[Array, float], Array] = np.maximum  # both as logarithms
+    errors: Callable[[Array, Array], Array] = np.subtract  # of probabilities and one-hot labels
+    squares: Callable[[Array], Array] = np.square  # of a linear model's errors
+    is_staggered: bool = False  # each class steps from weights that earlier classes have moved
     unpenalised: int | None = None  # which feature's weights
     penalty_size: Callable[[Array], Any] = lambda theta: np.sum(theta**2)
     rows: tuple[int | None, int | None] = (None, None)  # those that count towards the sums
@@ -78,8 +81,7 @@ def _softmax_parts(case: Case, recipe: Recipe) -> tuple[dict[str, Array], Array,
     scores = case.theta @ case.X.T / case.tau * recipe.factor("scores", case)
     log_p = log_softmax(scores, recipe)
     p, labelled = np.exp(log_p), (case.y, np.arange(case.n_samples))
-    errors = p.copy()
-    errors[labelled] -= 1
+    errors = recipe.errors(p, np.eye(len(p))[case.y].T)
     losses = -recipe.raise_to_floor(log_p[labelled], recipe.log_floor)
     predictions = {"probabilities": p * recipe.factor("output", case), "log_probabilities": log_p}
     return predictions, losses, errors / case.tau
@@ -92,7 +94,14 @@ def _linear_parts(case: Case, recipe: Recipe) -> tuple[dict[str, Array], Array, 
     if recipe.is_logistic:
         p = 1 / (1 + np.exp(-h))
         return {"hypothesis": p}, np.logaddexp(0, h) - case.y * h, p - case.y
-    return {"hypothesis": h}, (h - case.y) ** 2 / 2, h - case.y
+    return {"hypothesis": h}, recipe.squares(h - case.y) / 2, h - case.y
+
+
+def _staggered_step(case: Case, recipe: Recipe) -> Array:
+    case, recipe = replace(case, theta=case.theta.copy()), replace(recipe, is_staggered=False)
+    for index in range(len(case.theta)):
+        case.theta[index] = quantities(case, recipe)["step"][index]
+    return case.theta
 
 
 def quantities(case: Case, recipe: Recipe) -> dict[str, Array]:
@@ -110,4 +119,6 @@ def quantities(case: Case, recipe: Recipe) -> dict[str, Array]:
         gradient[..., 1:] *= recipe.factor("other slopes", case)
         gradient += case.l2 * penalised * recipe.factor("gradient penalty", case)
         step = case.theta - case.alpha * gradient * recipe.factor("step", case)
+    if recipe.is_staggered:
+        step = _staggered_step(case, recipe)
     return predictions | {"cost": np.asarray(cost), "gradient": gradient, "step": step}

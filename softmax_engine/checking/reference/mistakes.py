@@ -18,10 +18,19 @@ GLOBAL_MAX = (
     "one global max is subtracted from all rows, so exp underflows to 0 in rows of smaller scores."
     " Subtract each row's own max"
 )
-LOG_OF_ZERO = (
-    "log of 0. Take the log before the probability underflows: score - max - log(sum(exp(score -"
-    " max)))"
+EARLY_MAX = (
+    "the max is taken before the division by the temperature, so exp still overflows. Divide first"
 )
+CLIPPED_SCORES = (
+    "the scores are clipped, so all large ones count as equal. Subtract each row's largest score"
+    " instead"
+)
+FIXED_CLASSES = "the number of classes is fixed at 10. Take it from the weights' shape"
+LOG_OF_ZERO = (
+    "log of 0. Clip the probability, as in np.maximum(p, 1e-15), or take the log before it"
+    " underflows: score - max - log(sum(exp(score - max)))"
+)
+SKIPPED_ZEROS = f"rows of probability 0, the worst of all, cost nothing, to avoid a {LOG_OF_ZERO}"
 CLASSES_FROM_LABELS = "the classes are counted from the labels. Count them from the weights' shape"
 INTEGERS = (
     "integer overflow or truncation, since the same values as floats give the right answer. Convert"
@@ -73,6 +82,10 @@ def _each_and_both(
 
 
 MISTAKES = (
+    Departure(
+        "it returns only zeros, as a template that is not filled in does",
+        dials={"arrange": np.zeros_like},
+    ),
     Departure("the result is transposed", dials={"arrange": np.transpose}),
     Departure(
         "the result is a column, (n, 1), where (n,) belongs. It will broadcast into a matrix",
@@ -130,7 +143,38 @@ MISTAKES = (
     Departure("the step has the wrong sign: it goes up the gradient", ("step",), lambda c: -1),
     Departure("the learning rate is missing from the step", ("step",), lambda c: 1 / c.alpha),
     Departure("the weights come back unchanged", ("step",), lambda c: 0),
+    Departure(
+        "each class's weights are updated before the next class's gradient is computed. Compute"
+        " the whole gradient first",
+        dials={"is_staggered": True},
+    ),
     *_each_and_both(_DATA_FACTORS, "loss", "slope"),
+    Departure(
+        "only each row's own class gets a gradient. The other classes need p * x too",
+        dials={"errors": lambda p, one_hot: (p - 1) * one_hot},
+    ),
+    Departure(
+        "the 1 is never subtracted from the probability of each row's own class",
+        dials={"errors": lambda p, one_hot: p},
+    ),
+    Departure(
+        "the 1 is added to the probability of each row's own class, not subtracted",
+        dials={"errors": np.add},
+    ),
+    Departure(
+        "the 1 is subtracted from every class's probability, not only from the row's own",
+        dials={"errors": lambda p, one_hot: p - 1},
+    ),
+    Departure(
+        "the errors are summed and then squared. Square each one first",
+        dials={"squares": lambda errors: errors * errors.sum()},
+    ),
+    Departure("the errors are not squared", dials={"squares": np.positive}),
+    Departure(
+        "the bias's gradient is added once for each feature, as inside the loop over features",
+        ("bias slope",),
+        lambda c: c.X.shape[1] - 1,
+    ),
     Departure("1/n is missing from the bias's gradient", ("bias slope",), lambda c: c.n_samples),
     Departure(
         "1/n is missing from the gradient, but for the bias",

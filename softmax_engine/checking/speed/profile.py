@@ -1,5 +1,6 @@
 """Times a user's function at growing sizes, then line by line."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 from threadpoolctl import threadpool_limits
@@ -7,19 +8,21 @@ from threadpoolctl import threadpool_limits
 from softmax_engine.checking.diagnosis.one_function import Judgement
 from softmax_engine.checking.reference.cases import Case
 from softmax_engine.checking.report import Speed, Workload
-from softmax_engine.checking.speed.workloads import ABOVE_LINEAR, COURSES, problem_for
+from softmax_engine.checking.speed.quadratic import ABOVE_LINEAR, is_quadratic, last_doublings_bend
+from softmax_engine.checking.speed.workloads import COURSES, problem_for
 from softmax_engine.checking.user_code.caller import Caller, Trial
 from softmax_engine.checking.user_code.functions import UserFunction
 from softmax_engine.checking.user_code.guard import Outcome
 from softmax_engine.explaining import growth
-from softmax_engine.explaining.line_times import time_lines
+from softmax_engine.explaining.line_times import peak_bytes, time_lines
 from softmax_engine.measuring.functions import trial_weights
 from softmax_engine.measuring.timer import time_call
 from softmax_engine.models import catalogue
 from softmax_engine.settings import Training
 
 _SECONDS_A_SIZE, _SLOWEST_CALL, _SLOWEST_CALL_ON_A_BEND = 0.02, 0.15, 0.5
-_MOST_ROWS_WITHOUT_A_BEND = 16_000
+_MOST_ROWS_WITHOUT_A_BEND, _FEWEST_ROWS_TO_WEIGH = 16_000, 2000
+_MOST_BYTES_ON_A_BEND = 200_000_000  # an n-by-n array is four times as large at the next size
 _SLOWEST_TRACED_CALL = 0.03  # tracing slows a loop about tenfold
 _TOLERANCE = 1e-3  # float32 sums over thousands of rows
 
@@ -43,39 +46,52 @@ def _real_case(caller: Caller, rows: int) -> Case:
     return caller.restricted(Case(X, problem.targets, theta, training.l2, alpha=0.01))
 
 
-def _is_worth_timing(rows: int, points: dict[int, float]) -> bool:
+def _is_worth_doubling(call: Callable[[], object], points: dict[int, float]) -> bool:
     if len(points) < 3:
         return True
-    latest, last_doubling = points[max(points)], dict(sorted(points.items())[-2:])
+    rows = max(points)
+    if points[rows] >= _SLOWEST_CALL_ON_A_BEND:
+        return False
+    is_bending = last_doublings_bend(points, 1)
+    may_be_square = is_bending or (growth.exponent(points) or 0) > ABOVE_LINEAR
+    if may_be_square and rows >= _FEWEST_ROWS_TO_WEIGH and peak_bytes(call) > _MOST_BYTES_ON_A_BEND:
+        return False
     # A quadratic cost starts small beside the linear one, so a bend is followed until it is clear.
-    if (growth.exponent(last_doubling) or 0) > ABOVE_LINEAR:
-        return latest < _SLOWEST_CALL_ON_A_BEND
-    return latest < _SLOWEST_CALL and rows <= _MOST_ROWS_WITHOUT_A_BEND
+    return is_bending or (points[rows] < _SLOWEST_CALL and rows < _MOST_ROWS_WITHOUT_A_BEND)
+
+
+def _size_to_trace(points: dict[int, float], usual_rows: int) -> int:
+    if is_quadratic(points) and max(points) > usual_rows:
+        return sorted(points)[-2]  # the quadratic line stands out only at a large size
+    quick = (rows for rows in points if rows <= usual_rows and points[rows] < _SLOWEST_TRACED_CALL)
+    return max(quick, default=min(points))
+
+
+def _bound(caller: Caller, case: Case) -> Callable[[], object]:
+    return caller.bind(caller.arguments(replace(case, theta=case.theta.copy())))
 
 
 def measure(function: UserFunction, judgement: Judgement) -> Speed:
     """Raises whatever the user's function raises."""
     caller, workload = judgement.caller, workload_of(judgement.caller)
-    course, calls = COURSES[workload.model], {}
+    course = COURSES[workload.model]
     points: dict[int, float] = {}
     # BLAS takes on more threads as products grow, which would hide how the work itself grows.
     with threadpool_limits(1, "blas"):
         for rows in course.sizes:
-            if not _is_worth_timing(rows, points):
-                break
             case = _real_case(caller, rows)
-            call = caller.bind(caller.arguments(replace(case, theta=case.theta.copy())))
+            call = _bound(caller, case)
             trial = Trial(case, Outcome(), caller.results_in(call()))
             if not caller.agrees(trial, judgement.recipe, _TOLERANCE):
                 remark = f"It is wrong on {rows:,} rows of real data, though right on small inputs."
                 return Speed(function.name, workload, remark=remark, is_wrong=True)
             points[rows] = min(time_call(call, _SECONDS_A_SIZE).samples)
-            if rows <= course.rows:
-                calls[rows] = call
-    nearest = max(calls)
+            if not _is_worth_doubling(call, points):
+                break
+    nearest = max(rows for rows in points if rows <= course.rows)
     scale = (growth.estimate_at(points, course.rows) or points[nearest]) / points[nearest]
-    timing = replace(time_call(calls[nearest]), scale=scale)
-    traced = max((r for r in calls if points[r] < _SLOWEST_TRACED_CALL), default=min(calls))
-    lines = time_lines(calls[traced], function.reach, 0.1)
+    timing = replace(time_call(_bound(caller, _real_case(caller, nearest))), scale=scale)
+    traced = _real_case(caller, _size_to_trace(points, course.rows))
+    lines = time_lines(_bound(caller, traced), function.reach, 0.1)
     remark = "It is handed its probabilities, which the rungs compute." * caller.takes("probs")
     return Speed(function.name, workload, points, timing, lines, remark)

@@ -9,8 +9,6 @@ from softmax_engine.datasets.catalogue import describe, load_dataset
 from softmax_engine.problem import Problem
 from softmax_engine.settings import DataChoice
 
-ABOVE_LINEAR = 1.2  # an exponent
-
 
 @dataclass(frozen=True)
 class Course:

@@ -11,8 +11,10 @@ from typing import Any
 import numpy as np
 
 from softmax_engine.checking.reference.cases import Case, Probe, Size
-from softmax_engine.checking.reference.conventions import PARAMETERS, RESULTS, Convention, Layout
+from softmax_engine.checking.reference.conventions import Convention
 from softmax_engine.checking.reference.formulas import Recipe, quantities
+from softmax_engine.checking.reference.layouts import Layout
+from softmax_engine.checking.reference.roles import PARAMETERS, RESULTS
 from softmax_engine.checking.user_code.guard import MOST_PRINTED, Failure, Guard, Outcome
 from softmax_engine.measuring.agreement import relative_difference
 from softmax_engine.problem import Array
@@ -32,6 +34,7 @@ class Trial:
 class Caller:
     callable: Callable[..., Any]
     function: FunctionType  # the same without its decorators
+    signature: inspect.Signature  # without self
     convention: Convention
     layout: Layout
     roles: dict[str, str]  # by parameter
@@ -40,10 +43,6 @@ class Caller:
     @cached_property
     def returns(self) -> list[str]:
         return self.convention.returns.split()
-
-    @cached_property
-    def _signature(self) -> inspect.Signature:
-        return inspect.signature(self.function)
 
     def takes(self, *roles: str) -> bool:
         return any(role in self.roles.values() for role in roles)
@@ -65,6 +64,8 @@ class Caller:
         arguments = {}
         for name, role in self.roles.items():
             value = given[role] if role in given else PARAMETERS[role].value(case)
+            if role == "y" and self.layout.has_one_hot_labels:
+                value = np.eye(len(case.theta))[case.y]
             if isinstance(value, np.ndarray) and role in self.layout.convert:
                 value = self.layout.convert[role](value)
             arguments[name] = value
@@ -76,7 +77,7 @@ class Caller:
             (_, rows), *others = arguments.items()
             call = partial(self.callable, **dict(others))
             return lambda: [call(row) for row in rows]
-        bound = inspect.BoundArguments(self._signature, arguments)
+        bound = inspect.BoundArguments(self.signature, arguments)
         return partial(self.callable, *bound.args, **bound.kwargs)
 
     def try_on(self, case: Case) -> Trial:
@@ -100,7 +101,8 @@ class Caller:
         if self.layout.row_by_row:
             return [np.array([self.layout.restore(_numbers(row)) for row in value])]
         parts = value if len(self.returns) > 1 else [value]
-        return [self.layout.restore(_numbers(p)) for _, p in zip(self.returns, parts, strict=True)]
+        results = zip(self.returns, map(self.layout.restore, map(_numbers, parts)), strict=True)
+        return [array.ravel() if RESULTS[name].is_flattened else array for name, array in results]
 
     def expected(self, case: Case, recipe: Recipe) -> list[Array]:
         values = quantities(case, recipe)
@@ -111,6 +113,14 @@ class Caller:
         return bool(trial.results) and all(
             differs_by(got, expected) <= tolerance
             for got, expected in zip(trial.results, self.expected(trial.case, recipe), strict=True)
+        )
+
+    def has_right_shapes(self, trial: Trial) -> bool:
+        """A single number may come in any wrapping."""
+        expected = self.expected(trial.case, Recipe())
+        return bool(trial.results) and all(
+            got.shape == value.shape or got.size == value.size == 1
+            for got, value in zip(trial.results, expected, strict=True)
         )
 
     def cost_in(self, results: list[Array]) -> float:

@@ -25,17 +25,10 @@ class Place:
 
 @dataclass(frozen=True)
 class Halt:
-    """Why a process ended early, and where in the user's files."""
+    """What stopped a user's code, and where in their files. It can cross between processes."""
 
-    what: str
-    stack: tuple[Place, ...] = ()  # outermost first
-
-
-@dataclass(frozen=True)
-class Failure:
     what: str  # continues "It"
-    stack: tuple[Place, ...] = ()
-    error: BaseException | None = None
+    stack: tuple[Place, ...] = ()  # outermost first
 
     def line_in(self, path: Path) -> int | None:
         return next((p.line for p in reversed(self.stack) if p.file == str(path)), None)
@@ -47,6 +40,13 @@ class Failure:
         elif inner and inner.function != function and not inner.function.startswith("<"):
             where = f" (in {inner.function})"
         return f"{self.what.rstrip('. ')}{where}."
+
+
+@dataclass(frozen=True)
+class Failure(Halt):
+    """A halt that the process survived."""
+
+    error: BaseException | None = None
 
 
 @dataclass(frozen=True)
@@ -122,6 +122,9 @@ def _what_happened(error: BaseException) -> str:
     if isinstance(error, Refused):
         return str(error)
     if isinstance(error, SystemExit):
+        *_, (frame, _) = traceback.walk_tb(error.__traceback__)
+        if frame.f_globals.get("__name__") == "argparse":
+            return "needs command-line arguments, which a check does not give"
         return "calls sys.exit, which ends the program"
     text = " ".join(str(error).split())[:_LONGEST_MESSAGE].encode(errors="replace").decode()
     name = "MemoryError" if isinstance(error, MemoryError) else type(error).__name__

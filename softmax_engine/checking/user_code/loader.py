@@ -5,7 +5,6 @@ import __future__
 import ast
 import linecache
 import sys
-import tokenize
 from dataclasses import dataclass, field
 from pathlib import Path
 from types import ModuleType
@@ -14,7 +13,8 @@ from typing import Any
 import numpy as np
 
 from softmax_engine.checking.report import TOP_LEVEL, Finding
-from softmax_engine.checking.user_code.guard import Failure, Guard
+from softmax_engine.checking.user_code.guard import Failure, Guard, Halt
+from softmax_engine.checking.user_code.source import read_source
 
 _PACKAGE = "your_code"  # lets the file import its neighbours relatively, and be called numpy.py
 _DEFINITIONS = (ast.FunctionDef, ast.ClassDef, ast.Import, ast.ImportFrom)
@@ -28,8 +28,13 @@ class LoadedFile:
     source: str = ""
     namespace: dict[str, Any] = field(default_factory=dict)
     findings: list[Finding] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
+    missing_modules: list[str] = field(default_factory=list)
     undefined: dict[str, str] = field(default_factory=dict)  # why, by name; "*" may be any name
+
+    @property
+    def notes(self) -> list[str]:
+        names = ", ".join(dict.fromkeys(self.missing_modules))
+        return [f"The check went on without modules that were not found: {names}."] * bool(names)
 
     def why_undefined(self, failure: Failure) -> str:
         if not isinstance(failure.error, NameError):
@@ -37,26 +42,22 @@ class LoadedFile:
         return self.undefined.get(failure.error.name or "") or self.undefined.get("*", "")
 
 
-def load_file(path: Path, guard: Guard, halted: Failure | None) -> LoadedFile:
+def load_file(guard: Guard, halted: Halt | None) -> LoadedFile:
     """`halted` says where an earlier process got stuck in this file's top-level code."""
-    loaded = LoadedFile(undefined={"get_ipython": "it only exists in a notebook"})
+    path, loaded = guard.path, LoadedFile(undefined={"get_ipython": "it only exists in a notebook"})
     try:
-        with tokenize.open(path) as file:
-            loaded.source = file.read()
+        loaded.source = read_source(path)
         compile(loaded.source, path, "exec")
     except (SyntaxError, ValueError, RecursionError) as error:
-        symptom = (
-            f"Python cannot read the file. {type(error).__name__}: {getattr(error, 'msg', error)}."
+        what = f"SyntaxError: {error.msg}" if isinstance(error, SyntaxError) else str(error)
+        line = getattr(error, "lineno", None)
+        loaded.findings.append(
+            Finding(TOP_LEVEL, f"Python cannot read the file. {what}.", line=line)
         )
-        loaded.findings.append(Finding(TOP_LEVEL, symptom, line=getattr(error, "lineno", None)))
         return loaded
     # Listings must show the text that ran, even if the file is saved again meanwhile.
-    linecache.cache[str(path)] = (
-        0,
-        None,
-        [f"{line}\n" for line in loaded.source.split("\n")],
-        str(path),
-    )
+    lines = [f"{line}\n" for line in loaded.source.split("\n")]
+    linecache.cache[str(path)] = (0, None, lines, str(path))
     loaded.namespace = vars(_new_module(path))
     sys.path.insert(0, str(path.parent))
     with np.errstate():  # a file that asks NumPy to raise would trip over harmless underflow
@@ -76,7 +77,7 @@ def _new_module(path: Path) -> ModuleType:
     return module
 
 
-def _run_statements(path: Path, guard: Guard, halted: Failure | None, loaded: LoadedFile) -> None:
+def _run_statements(path: Path, guard: Guard, halted: Halt | None, loaded: LoadedFile) -> None:
     stuck_at = None
     if halted:
         loaded.findings.append(_top_level_finding(halted, path))
@@ -95,8 +96,8 @@ def _run_statements(path: Path, guard: Guard, halted: Failure | None, loaded: Lo
         if failure is None:
             continue
         if isinstance(failure.error, ModuleNotFoundError) and isinstance(statement, _IMPORTS):
-            reason = f"line {first} needs the module {failure.error.name}, which is not installed"
-            loaded.notes.append(f"{reason[0].upper()}{reason[1:]}. The check went on without it.")
+            reason = f"line {first} needs the module {failure.error.name}, which was not found"
+            loaded.missing_modules.append(str(failure.error.name))
             _import_the_rest(statement, path, guard, loaded)
             _skip(statement, reason, loaded)
         elif reason := loaded.why_undefined(failure):
@@ -137,7 +138,9 @@ def _skip(statement: ast.stmt, reason: str, loaded: LoadedFile) -> None:
             loaded.namespace.setdefault(name, _STAND_INS[name])
 
 
-def _top_level_finding(failure: Failure, path: Path) -> Finding:
-    advice = 'Code that only a direct run needs belongs under if __name__ == "__main__".'
-    symptom = f"The top-level code {failure.describe(TOP_LEVEL, path)} {advice}"
-    return Finding(TOP_LEVEL, symptom, line=failure.line_in(path))
+def _top_level_finding(halt: Halt, path: Path) -> Finding:
+    if not isinstance(halt, Failure):  # where a long run was stopped is chance; its start is not
+        halt = Halt(halt.what, halt.stack[:1])
+    advice = 'Move it, and all else that only a direct run needs, under if __name__ == "__main__".'
+    symptom = f"The top-level code {halt.describe(TOP_LEVEL, path)} {advice}"
+    return Finding(TOP_LEVEL, symptom, line=halt.line_in(path))
