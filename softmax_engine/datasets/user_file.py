@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from softmax_engine.datasets import limits
 from softmax_engine.datasets.dataset import Dataset
 from softmax_engine.datasets.idx import idx_dimensions
-from softmax_engine.datasets.picture_pairs import load_picture_pairs
+from softmax_engine.datasets.idx_dataset import load_idx_dataset
 from softmax_engine.datasets.progress import report_loading
 from softmax_engine.errors import InputError
 from softmax_engine.reporter import Reporter, Stopped
@@ -50,6 +50,9 @@ def _reading() -> Iterator[None]:
         yield
     except (InputError, Stopped, MemoryError, ImportError):
         raise
+    except PermissionError as error:  # on Windows, also for a file that Excel has open
+        advice = "Check its permissions, and close any program that has it open"
+        raise InputError(f"it can't be opened ({error.strerror}). {advice}") from None
     except Exception as error:
         cause = " ".join(str(getattr(error, "strerror", None) or error).split())[:200]
         raise InputError(f"it is damaged or unreadable: {cause}") from error
@@ -91,7 +94,7 @@ def load_file(choice: DataChoice, reporter: Reporter) -> Dataset:
     with _naming(path):
         if table is None:
             with _reading():
-                dataset = load_picture_pairs(path, choice, reporter)
+                dataset = load_idx_dataset(path, choice, reporter)
         else:
             from softmax_engine.datasets.tables.preparing import prepare
 

@@ -5,8 +5,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from softmax_engine.datasets import limits
+from softmax_engine.datasets import compression, limits
 from softmax_engine.datasets.footprint import run_bytes
+from softmax_engine.errors import InputError
 from softmax_engine.measuring.race import run_fits
 from softmax_engine.reporter import Reporter
 from softmax_engine.settings import DataChoice, Settings, Training
@@ -33,8 +34,9 @@ def test_ten_times_mnist_is_within_the_limits():
         (b"1,2\n" * 1_000_000, 11, "10,000,000 rows"),
         (b"1," * 60_000 + b"2\n", 5, "50,000 columns"),
         (b"1," * 1_000_000, 50, "50,000 columns"),
+        (b"1" * 1_000_000, 150, "longer than the limit of 4 MB"),
     ],
-    ids=["bytes", "rows", "columns", "one endless row"],
+    ids=["bytes", "rows", "columns", "one endless row", "one endless cell"],
 )
 def test_a_file_past_a_limit_is_refused_without_being_held(write, member, copies, message):
     path = write(gzip.compress(member) * copies)
@@ -42,6 +44,18 @@ def test_a_file_past_a_limit_is_refused_without_being_held(write, member, copies
     refused, peak = peak_bytes(lambda: refusal(path))
     assert message in refused
     assert peak < 100e6
+
+
+def test_a_gzip_file_barely_past_the_limit_is_refused_from_its_start(write, monkeypatch):
+    content = np.random.default_rng(0).integers(48, 58, 3_000_000, np.uint8).tobytes()
+    path = write(content, "digits.gz")
+    monkeypatch.setattr(compression, "_BYTES_A_BLOCK", 500_000)
+    monkeypatch.setattr(compression, "_BYTES_BEFORE_PROJECTING", 0)
+    monkeypatch.setattr(limits, "MOST_BYTES", len(content))
+    assert b"".join(block for block, _ in compression.blocks(path)) == content
+    monkeypatch.setattr(limits, "MOST_BYTES", len(content) - 1)
+    with pytest.raises(InputError, match="after decompression"):
+        next(compression.blocks(path))
 
 
 def test_sizes_that_a_file_declares_are_checked_before_reading(write, tmp_path, monkeypatch):

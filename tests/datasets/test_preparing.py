@@ -8,7 +8,7 @@ from sklearn.linear_model import LinearRegression
 
 from softmax_engine.datasets.splitting import split_rows
 from softmax_engine.settings import DataChoice
-from tests.datasets.files import birds, load, refusal
+from tests.datasets.files import assert_same, birds, load, refusal
 
 NUMPY = ("--implementation", "numpy", "--json")
 
@@ -48,8 +48,9 @@ def test_the_model_can_be_overridden(write, command):
 
 
 def test_test_rows_have_no_say_in_scaling_or_filling(write):
-    frame = birds().assign(place=np.arange(120.0))
-    tested = load(write(frame), scale="none").test.features.values[:, -1].astype(int)
+    frame = birds().assign(place=np.arange(120) / 2)
+    tested = load(write(frame), scale="none").test.features.values[:, -1]
+    tested = (2 * tested).astype(int)
     changed = frame.copy()
     changed.loc[tested, ["bill", "mass"]] *= 1000
     changed.loc[tested, "island"] = "Unheard of"
@@ -99,6 +100,49 @@ def test_what_was_done_names_every_column_and_dropped_row(write):
     }
     assert dataset.description.preparation["Rows"] == "Dropped 1 row with no target: 9."
     assert "BirdId" in load(write(frame), as_numbers=("birdid",)).feature_names
+
+
+ROWS = np.arange(120)
+NOT_MEASUREMENTS = {
+    "Ticket": [f"PC {17000 + 7 * n}" if n % 8 == 0 else str(3000 + 11 * n) for n in ROWS],
+    "Kunden-Nr.": 10_000 + 3 * ROWS,
+    "house_id": np.r_[7, 7 * ROWS[1:]],
+    "sample": ROWS + 1,
+    "OrderDate": 45_000 + ROWS // 2,
+    "created_at": 1_700_000_000 + 60 * ROWS,
+    "date": 20_240_101 + ROWS % 28,
+    "clock": [f"{n // 6}:{n % 6}0:00" for n in ROWS // 2],
+}
+
+
+@pytest.mark.parametrize("name", NOT_MEASUREMENTS)
+def test_what_names_or_dates_a_row_is_no_feature(write, name):
+    frame = birds().assign(**{name: NOT_MEASUREMENTS[name]})
+    assert_same(load(write(frame)), load(write(birds())))
+
+
+def test_numbers_that_may_be_dates_are_asked_about(write):
+    path = write(birds().assign(seen=45_296 + 9 * ROWS))
+    assert "row 2 of column 'seen' holds '45296', which may be a date" in refusal(path)
+    assert "seen" in load(path, as_numbers=("seen",)).feature_names
+    assert "pay" in load(write(birds().assign(pay=38_000 + 50 * ROWS))).feature_names
+
+
+def test_a_count_of_the_rows_stays_where_it_may_be_the_cause(write):
+    frame = birds().assign(week=ROWS)
+    assert "week" in load(write(frame), target="mass").feature_names
+    assert "week" not in load(write(frame), target="Species").feature_names
+    assert load(write(frame[["week", "Species"]])).feature_names == ("week",)
+
+
+def test_postcodes_are_categories(write):
+    names = load(write(birds().assign(ZipCode=44_101 + ROWS % 12))).feature_names
+    assert "ZipCode = 44101" in names and "ZipCode" not in names
+
+
+def test_the_error_of_always_guessing_is_given(write):
+    dataset = load(write(birds().assign(Species=["rare"] * 3 + ["usual"] * 117)))
+    assert "guessing 'usual' is wrong in 2.50%" in dataset.description.preparation["Target"]
 
 
 @pytest.mark.parametrize(

@@ -2,9 +2,11 @@ import csv
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from pyarrow import parquet
 
 from softmax_engine.datasets.preview import make_preview
 from softmax_engine.reporter import Reporter
@@ -52,6 +54,14 @@ SAVED_FORMS = {
     "separator hint": lambda: "sep=;\n" + text(sep=";"),
     "units row": lambda: with_line(1, ",mm,g,km,"),
     "totals": lambda: text() + "Total,5000,480000,12,\n",
+    "totals with no label": lambda: text() + f",,{birds()['mass'].sum()},,\n",
+    "totals, means and a note": lambda: (
+        text() + "Sum,1,2,3,\nMean,1,2,3,\n\nSource: a census,,,,\n"
+    ),
+    "a last line from a database": lambda: text() + "\n(120 rows affected)\n",
+    "reais": lambda: text(respelt("mass", "R$ {:,.0f}".format)),
+    "rupees": lambda: text(respelt("mass", "₹{:,.0f}".format)),
+    "currency code": lambda: text(respelt("mass", "USD {:,.2f}".format)),
     "pandas index": lambda: text(index=True),
     "pandas index, read and saved again": lambda: text(birds().reset_index(names="Unnamed: 0")),
     "R row names": lambda: text(index=True, index_label=False, quoting=csv.QUOTE_NONNUMERIC),
@@ -114,6 +124,8 @@ def test_numbers_survive_any_dialect(tmp_path_factory, hundredths, marks, title,
         (lambda: birds().assign(Species="auk"), "'Species' has one class only, 'auk'"),
         (lambda: birds()[["Species"]].assign(a=1, b=None), "'a' is left out (the same in every"),
         (lambda: with_line(30, "Skerry,40,3000"), "row 31 has 3 cells where the others have 5"),
+        (lambda: with_line(30, "Skerry"), "row 31 has 1 cell where the others have 5"),
+        (lambda: birds().assign(Species=[f"no. {n % 110}" for n in range(120)]), "in most rows"),
         (lambda: text().replace("gull", '"gull', 1), "row 42 opens a quote"),
         (lambda: text(sep=";", decimal=",").replace(";", ","), "decimal marks"),
         (lambda: "a,b\n", "no rows of data"),
@@ -148,6 +160,62 @@ def test_a_stray_word_can_be_read_as_a_blank_or_left_out(write):
     path = write(with_cell("bill", "lost"))
     assert_same(load(path, as_numbers=("bill",)), load(write(with_cell("bill", None))))
     assert_same(load(path, leave_out=("bill",)), load(write(birds().drop(columns="bill"))))
+
+
+def with_labels(header, labels):
+    return f"{header}\n" + "".join(f"{n % 7},{n % 11},{labels[n % 2]}\n" for n in range(60))
+
+
+@pytest.mark.parametrize(
+    ("encoding", "header", "labels"),
+    [
+        ("cp1252", "Länge,Größe,Güte", ("mäßig", "schön")),
+        ("cp1251", "длина,ширина,сорт", ("груша", "яблоко")),
+        ("cp932", "長さ,幅,品種", ("みかん", "りんご")),
+        ("cp949", "길이,너비,종류", ("배", "사과")),
+    ],
+)
+def test_labels_in_a_windows_code_page_keep_their_spelling(write, encoding, header, labels):
+    target = load(write(with_labels(header, labels).encode(encoding))).target
+    assert (target.name, target.class_names) == (header.split(",")[-1], labels)
+
+
+def test_text_too_short_to_show_its_encoding_is_asked_about(write):
+    path = write(with_labels("a,b,性", "男女").encode("cp932"))
+    assert "which is a guess. Save it as CSV UTF-8" in refusal(path)
+    assert "a guess. Save it as CSV UTF-8" in refusal(path, target="性")
+    assert len(load(path, target="a").target.class_names) == 7
+
+
+def test_a_guessed_spelling_can_be_accepted(write):
+    path = write(with_labels("a,b,c", "男女").encode("cp932"))
+    assert len(load(path, as_categories=("c",)).target.class_names) == 2
+
+
+def test_an_accent_far_into_a_file_is_read(write):
+    content = "x,y\n" + "1.5,tea\n2.5,tea\n" * 300_000 + "3.5,café\n"
+    assert load(write(content)).target.class_names == ("café", "tea")
+
+
+def test_sizes_that_double_do_not_end_in_a_total(write):
+    frame = pd.DataFrame({"size": 2 ** np.arange(24), "seconds": np.arange(24) ** 2 / 7})
+    assert load(write(frame), test_share=0).description.n_samples == 24
+
+
+def test_parquet_needs_no_time_zone_database(write, tmp_path):
+    times = pa.array(np.arange(120) * 10**6, pa.timestamp("ms", "Not/Installed"))
+    table = pa.Table.from_pandas(birds()).add_column(0, "seen", times)
+    parquet.write_table(table, tmp_path / "birds.parquet")
+    assert_same(load(tmp_path / "birds.parquet"), load(write(birds())))
+
+
+def test_a_file_that_another_program_locks_is_not_called_damaged(write, monkeypatch):
+    def locked(*_):
+        raise PermissionError(13, "Permission denied")
+
+    path = write(birds())
+    monkeypatch.setattr(type(path), "open", locked)
+    assert "close any program that has it open" in refusal(path)
 
 
 def test_a_changed_file_is_read_again(write):

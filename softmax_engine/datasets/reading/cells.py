@@ -26,6 +26,11 @@ class Cells:
     stores_numbers: bool = False  # rather than text that spells them
     index_names: tuple[str, ...] = ()
     sheets: tuple[str, ...] = ()
+    guessed_encoding: str = ""  # where the file's text left it in doubt
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def cast_or_none(cells: Any, kind: Any) -> Any:

@@ -18,6 +18,8 @@ _CELLS_A_BATCH = 8_000_000
 def _as_cells(column: Any) -> Any:
     if pa.types.is_integer(column.type) or pa.types.is_floating(column.type):
         return column if column.type == pa.uint8() else column.cast(pa.float64(), safe=False)
+    if pa.types.is_timestamp(column.type):  # in UTC: Arrow may find no time zones on Windows
+        column = column.cast(pa.timestamp(column.type.unit))
     return column.cast(pa.string()).fill_null("")
 
 
@@ -59,8 +61,7 @@ def read_parquet(path: Path, reporter: Reporter) -> Cells:
         columns,
         places + 1,
         notes,
-        True,
-        "point",
+        decimal="point",
         stores_numbers=True,
         index_names=index_names,
     )

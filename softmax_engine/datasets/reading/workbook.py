@@ -14,7 +14,7 @@ import pyarrow as pa
 from softmax_engine.datasets import limits
 from softmax_engine.datasets.progress import report_loading
 from softmax_engine.datasets.reading.cells import Cells, Gatherer
-from softmax_engine.datasets.reading.layout import ROWS_TO_JUDGE, Row, find_layout
+from softmax_engine.datasets.reading.header import ROWS_TO_JUDGE, Row, find_layout
 from softmax_engine.errors import InputError
 from softmax_engine.reporter import Reporter
 from softmax_engine.settings import check_choice

@@ -12,16 +12,25 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from softmax_engine.datasets.reading.cells import cast_or_none
-from softmax_engine.datasets.reading.layout import NO_NUMBER
-from softmax_engine.datasets.tables.numbers import read_numbers
+from softmax_engine.datasets.reading.header import NO_NUMBER
+from softmax_engine.datasets.tables.numbers import matching, read_numbers
 from softmax_engine.problem import Array
 
 _NO_LABEL = NO_NUMBER - {"none", "-", "--", "–", "—", "."}
 _DATE = (
     r"^(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/. ](\d\d?|\pL{3,9})[-/. ]\d{2,4}"
-    r"|\pL{3,9} \d\d?, \d{4})([ T].*)?$"
+    r"|\pL{3,9} \d\d?, \d{4})([ T].*)?$|^\d{8}T\d{6}Z?$"
 )
+_TIME_OF_DAY = r"(?i)^\d\d?:\d\d(:\d\d(\.\d+)?)?( ?[ap]m)?$"
+_MOST_TIME_SLOTS = 24  # so few times make good categories
+_CODE = r"^[^a-z]*([A-Z][^a-z]*\d{3}|\d{3}[^a-z]*[A-Z])[^a-z]*$"  # PC 17599, 85123A
+_FEWEST_CODES = 5
 _FEWEST_MEASUREMENTS = 7  # fewer distinct numbers among words may be codes, as in 0, 1, 2, 3+
+_WHICH_MARK = "which has either a decimal comma or a thousands comma. Set the decimal mark"
+_STRAY_WORD = (
+    "but the rest of the column is numbers. Correct it, leave the column out, or say whether to"
+    " read the column as numbers or as categories"
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,6 +128,23 @@ def read_column(name: str, cells: Any, usual_mark: str) -> Column:
     return Column(name, "empty" if is_empty else "numbers", numbers)
 
 
+def _are_strays(words: Any, n_words: int, numbers: Array, n_numbers: int) -> bool:
+    """Whether words have strayed into measurements. `words` and `numbers` are the distinct ones."""
+    n_codes = matching(words, _CODE).sum()
+    if n_codes >= max(_FEWEST_CODES, len(words) / 2) and np.array_equal(numbers, numbers.round()):
+        return False  # tickets or invoices, of which only some have letters
+    share = n_words / (n_numbers + n_words)
+    is_measured = len(numbers) >= _FEWEST_MEASUREMENTS
+    return n_words <= 2 or share <= 0.02 or (is_measured and (share <= 0.2 or len(words) <= 3))
+
+
+def _kind_of_words(texts: Any, counts: Array, n_words: int) -> Literal["text", "dates", "empty"]:
+    if not n_words and set(pc.utf8_lower(texts).to_pylist()) <= _NO_LABEL:
+        return "empty"
+    pattern = f"{_DATE}|{_TIME_OF_DAY}" if len(texts) > _MOST_TIME_SLOTS else _DATE
+    return "dates" if 2 * counts[matching(texts, pattern)].sum() > n_words else "text"
+
+
 def _read_texts(name: str, cells: Any, usual_mark: str) -> Column:
     encoded = pc.dictionary_encode(cells).combine_chunks()
     texts, places = _tidy(encoded.dictionary), encoded.indices.to_numpy()
@@ -128,22 +154,11 @@ def _read_texts(name: str, cells: Any, usual_mark: str) -> Column:
     is_word = ~is_number & ~is_blank
     n_numbers, n_words = int(counts[is_number].sum()), int(counts[is_word].sum())
     column = Column(name, "numbers", reading.values, texts, places, reading.unit)
-
-    if reading.ambiguous is not None and n_numbers > n_words:
-        doubt = "which has either a decimal comma or a thousands comma. Set the decimal mark"
-        return replace(column, doubt=(int(np.argmax(places == reading.ambiguous)), doubt))
-    if not n_words and n_numbers:
-        return column
     if n_numbers > n_words:
-        share = n_words / (n_numbers + n_words)
-        is_measured = is_number.sum() >= _FEWEST_MEASUREMENTS
-        if n_words <= 2 or share <= 0.02 or (is_measured and (share <= 0.2 or is_word.sum() <= 3)):
-            doubt = (
-                "but the rest of the column is numbers. Correct it, leave the column out, or say"
-                " whether to read the column as numbers or as categories"
-            )
-            return replace(column, doubt=(int(np.argmax(is_word[places])), doubt))
-    if not n_words and len(set(pc.utf8_lower(texts).to_pylist()) - _NO_LABEL) == 0:
-        return replace(column, kind="empty")
-    is_date = pc.match_substring_regex(texts, _DATE).to_numpy(zero_copy_only=False)
-    return replace(column, kind="dates" if 2 * counts[is_date].sum() > n_words else "text")
+        if reading.ambiguous is not None:
+            return replace(column, doubt=(int(np.argmax(places == reading.ambiguous)), _WHICH_MARK))
+        if not n_words:
+            return column
+        if _are_strays(texts.filter(is_word), n_words, reading.values[is_number], n_numbers):
+            return replace(column, doubt=(int(np.argmax(is_word[places])), _STRAY_WORD))
+    return replace(column, kind=_kind_of_words(texts, counts, n_words))

@@ -1,18 +1,17 @@
 """Turns columns into features. Whatever is learnt here is learnt from the training rows only."""
 
-import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from softmax_engine.datasets.dataset import ColumnUse
+from softmax_engine.datasets.reading.cells import counted
 from softmax_engine.datasets.tables.columns import Column
 from softmax_engine.datasets.tables.table import Table
 from softmax_engine.problem import Array
 
 _MOST_CATEGORIES = 200  # a column; rarer ones share the baseline
-_IDENTIFIER = re.compile(r"(?i:(.*[ _.-])?id|index|row( ?number)?|no\.?|nr\.?|#)|.*[a-z](Id|ID)")
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,10 +25,6 @@ def left_out(column: Column, reason: str) -> Encoding:
     return Encoding(ColumnUse(column.name, "left out", reason))
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
 def centre_and_spread(known: Array, scale: str) -> tuple[float, float]:
     if scale == "none":
         return 0.0, 1.0
@@ -39,23 +34,6 @@ def centre_and_spread(known: Array, scale: str) -> tuple[float, float]:
         (shrunk.min(), np.ptp(shrunk)) if scale == "range" else (shrunk.mean(), shrunk.std())
     )
     return float(centre) * peak, float(spread) * peak or 1.0
-
-
-def why_unusable(table: Table, column: Column) -> str:
-    """Why a column is left out unless the user asks for it."""
-    if column.name in table.indexes:
-        return "a saved row index"
-    if column.kind in ("empty", "dates"):
-        return column.kind
-    if column.kind == "numbers" and _IDENTIFIER.fullmatch(column.name):
-        numbers = column.numbers
-        if len(np.unique(numbers)) == len(numbers) and np.array_equal(numbers, numbers.round()):
-            return "an identifier"
-    if column.kind == "text" and column.places is not None:
-        n_filled = np.count_nonzero(np.asarray(column.texts)[column.places] != "")
-        if len(column.texts) > max(10, n_filled / 2):
-            return "text that is different in most rows"
-    return ""
 
 
 def encode_numbers(table: Table, column: Column, train: Array, scale: str) -> Encoding:

@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from softmax_engine.datasets.reading.header import CURRENCY
 from softmax_engine.problem import Array
 
 
@@ -24,7 +25,7 @@ _RESPELLINGS = (
     ("[−–]", "-"),
     ("’", "'"),
     ("∞", "inf"),
-    (r"^([-+(]?)[$€£¥] ?|( ?[$€£¥%])$", r"\1"),
+    (rf"^([-+(]?){CURRENCY} ?| ?(%|{CURRENCY})$", r"\1"),
     (r"^\((.+)\)$", r"-\1"),
     (r"^([\d., ]+)-$", r"-\1"),
 )
@@ -40,20 +41,18 @@ class Reading:
     ambiguous: int | None  # the place of a text that could be either of two numbers
 
 
-def _matches(texts: Any, mark: str) -> Array:
-    matches = pc.match_substring_regex(texts, _PATTERNS[mark])
-    return np.asarray(matches.to_numpy(zero_copy_only=False))
+def matching(texts: Any, pattern: str) -> Array:
+    return np.asarray(pc.match_substring_regex(texts, pattern).to_numpy(zero_copy_only=False))
 
 
 def evident_mark(texts: Any) -> str:
     """The decimal mark under which more of the texts are numbers, if there is one."""
-    by_comma, by_point = _matches(texts, "comma"), _matches(texts, "point")
+    by_comma, by_point = matching(texts, _PATTERNS["comma"]), matching(texts, _PATTERNS["point"])
     lead = int(by_comma.sum()) - int(by_point.sum())
-    if abs(lead) <= _MOST_SLIPS:
-        # A slip of the finger must not turn every 1.234 beside it into a thousand.
-        is_marked = pc.match_substring_regex(texts, "[.,]").to_numpy(zero_copy_only=False)
-        if (by_comma & by_point & is_marked).sum() >= 5 * abs(lead):
-            return ""
+    # A slip of the finger must not turn every 1.234 beside it into a thousand.
+    n_either = (by_comma & by_point & matching(texts, "[.,]")).sum()
+    if abs(lead) <= min(_MOST_SLIPS, n_either / 5):
+        return ""
     return "comma" if lead > 0 else "point"
 
 
@@ -75,9 +74,10 @@ def read_numbers(texts: Any, usual_mark: str) -> Reading:
         texts = pc.replace_substring_regex(texts, pattern, replacement)
     texts, unit = _without_unit(texts)
     mark = evident_mark(texts) or usual_mark
-    is_number, (decimal, grouping) = _matches(texts, mark or "point"), _MARKS[mark or "point"]
+    decimal, grouping = _MARKS[mark or "point"]
+    is_number = matching(texts, _PATTERNS[mark or "point"])
     bare = pc.replace_substring_regex(texts.filter(is_number), f"[{grouping} '+]", "")
     values = np.full(len(texts), np.nan)
     values[is_number] = pc.replace_substring(bare, decimal, ".").cast(pa.float64()).to_numpy()
-    has_comma = is_number & pc.match_substring(texts, ",").to_numpy(zero_copy_only=False)
+    has_comma = is_number & matching(texts, ",")
     return Reading(values, unit, int(has_comma.argmax()) if not mark and has_comma.any() else None)

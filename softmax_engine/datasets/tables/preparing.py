@@ -1,7 +1,6 @@
 """Makes a data set of a table, and says exactly what it did."""
 
 import re
-from collections import Counter
 from dataclasses import replace
 
 import numpy as np
@@ -9,24 +8,28 @@ import numpy as np
 from softmax_engine.datasets import limits
 from softmax_engine.datasets.assembling import assemble, byte_divisor
 from softmax_engine.datasets.dataset import ColumnUse, Dataset, Target
-from softmax_engine.datasets.splitting import bands, split_rows
-from softmax_engine.datasets.tables import features
+from softmax_engine.datasets.splitting import Split, bands, split_rows
+from softmax_engine.datasets.tables import features, roles, sentences
 from softmax_engine.datasets.tables.columns import Column
-from softmax_engine.datasets.tables.features import Encoding, counted
+from softmax_engine.datasets.tables.features import Encoding
 from softmax_engine.datasets.tables.table import Table
 from softmax_engine.datasets.tables.target import (
     Outcomes,
-    default_target,
+    choose_target,
     picture_side,
     read_outcomes,
 )
 from softmax_engine.errors import InputError
 from softmax_engine.problem import Array, Features
-from softmax_engine.settings import SCALES, DataChoice
+from softmax_engine.settings import DataChoice
 
 _PIXEL_NAME = re.compile(r"(pixel|px|pix|p|column)?[ _.]?\d+([x_]\d+)?", re.I)
 _MOST_FLOAT64_VALUES = 50_000_000
 _ROWS_A_BLOCK = 4096
+_MAY_BE_DATES = (
+    "which may be a date that a spreadsheet saved as a number. Leave the column out, or say to"
+    " read it as numbers"
+)
 
 
 def _wishes(table: Table, choice: DataChoice) -> dict[str, str]:
@@ -49,9 +52,7 @@ def _wishes(table: Table, choice: DataChoice) -> dict[str, str]:
 def _pixel_columns(table: Table, others: list[Column], wishes: dict[str, str]) -> list[Column]:
     """Empty unless the rows are square pictures."""
     used = [
-        c
-        for c in others
-        if wishes.get(c.name) != "left out" and not features.why_unusable(table, c)
+        c for c in others if wishes.get(c.name) != "left out" and not roles.why_unusable(table, c)
     ]
     is_bytes = all(c.values.dtype == np.uint8 and wishes.get(c.name) != "categories" for c in used)
     is_named_so = len(used) == 784 or all(_PIXEL_NAME.fullmatch(c.name) for c in used)
@@ -59,20 +60,35 @@ def _pixel_columns(table: Table, others: list[Column], wishes: dict[str, str]) -
 
 
 def _encoding(table: Table, column: Column, wish: str, train: Array, scale: str) -> Encoding:
-    reason = (
-        "by your choice"
-        if wish == "left out"
-        else ""
-        if wish
-        else features.why_unusable(table, column)
-    )
-    if reason:
+    if wish == "left out":
+        return features.left_out(column, "by your choice")
+    if not wish and (reason := roles.why_unusable(table, column)):
         return features.left_out(column, reason)
-    if column.doubt and not wish:
+    if (wish or ("categories" if roles.is_postcode(column) else column.kind)) != "numbers":
+        return features.encode_categories(column, train)
+    if not wish and column.doubt:
         raise table.fault(column, *column.doubt)
-    if (wish or column.kind) == "numbers":
-        return features.encode_numbers(table, column, train, scale)
-    return features.encode_categories(column, train)
+    if not wish and roles.may_be_dates(column):
+        raise table.fault(column, int(np.argmax(column.numbers > 0)), _MAY_BE_DATES)
+    return features.encode_numbers(table, column, train, scale)
+
+
+def _without_row_counters(
+    encodings: list[Encoding], columns: list[Column], wishes: dict[str, str]
+) -> list[Encoding]:
+    """Where the order of the rows follows the target, their numbers would give it away."""
+    kept = [
+        features.left_out(column, "it only counts the rows")
+        if encoding.encode and column.name not in wishes and roles.counts_the_rows(column)
+        else encoding
+        for encoding, column in zip(encodings, columns, strict=True)
+    ]
+    return kept if any(encoding.encode for encoding in kept) else encodings
+
+
+def _is_sorted(values: Array) -> bool:
+    steps = np.diff(values)
+    return bool((steps >= 0).all() or (steps <= 0).all())
 
 
 def _transposed(by_feature: Array) -> Array:
@@ -108,56 +124,32 @@ def _encoded(encodings: list[Encoding], rows: Array) -> Features:
     return Features(_transposed(by_feature))
 
 
-def _columns_sentence(uses: list[ColumnUse], n_features: int, side: int | None) -> str:
-    roles = Counter(use.role for use in uses)
-    used = " and ".join(
-        f"{counted(roles[role], 'column')} of {role}"
-        for role in ("numbers", "categories")
-        if roles[role]
-    )
-    sentence = f"{counted(n_features, 'feature')} from {used}."
-    if side:
-        sentence = f"{n_features:,} pixels, recognised as pictures of {side} × {side}."
-    dropped = [f"{use.name} ({use.detail})" for use in uses if use.role == "left out"]
-    more = f" and {len(dropped) - 6:,} more" * (len(dropped) > 6)
-    return f"{sentence} Left out: {', '.join(dropped[:6])}{more}." if dropped else sentence
-
-
-def _rows_sentence(table: Table, outcomes: Outcomes) -> str:
-    dropped = np.delete(table.row_numbers, outcomes.rows)
-    if not len(dropped):
-        return "None dropped."
-    listed = ", ".join(map(str, dropped[:5])) + ", …" * (len(dropped) > 5)
-    return f"Dropped {counted(len(dropped), 'row')} with no target: {listed}."
-
-
-def _target_sentence(column: Column, why: str, outcomes: Outcomes) -> str:
-    holds = f"from {outcomes.values.min():.4g} to {outcomes.values.max():.4g}"
+def _split(outcomes: Outcomes, choice: DataChoice, side: int | None) -> Split:
     if outcomes.labels:
-        holds = f"{len(outcomes.labels):,} classes"
-    if outcomes.n_merged:
-        holds += f", after merging {counted(outcomes.n_merged, 'other spelling')}"
-    return f"{column.name}{f' ({why})' * bool(why)}: {holds}."
+        return split_rows(outcomes.values, choice, is_like_mnist=side == 28)
+    return split_rows(bands(outcomes.values), choice, is_like_mnist=False, by="the target's size")
 
 
-def choose_target(table: Table, choice: DataChoice) -> tuple[Column, str]:
-    return (table.find(choice.target, "target"), "") if choice.target else default_target(table)
+def _targets(name: str, outcomes: Outcomes, order: Array, n_train: int) -> tuple[Target, Array]:
+    values = outcomes.values[order]
+    if outcomes.labels:
+        return Target(name, tuple(outcomes.labels)), values
+    offset, scale = features.centre_and_spread(values[:n_train], "standard")
+    return Target(name, offset=offset, scale=scale), values / scale - offset / scale
 
 
 def prepare(label: str, table: Table, choice: DataChoice) -> Dataset:
-    (column, why), wishes = choose_target(table, choice), _wishes(table, choice)
+    column, why = choose_target(table, choice.target)
+    wishes = _wishes(table, choice)
     if wishes.get(column.name) == "left out":
         raise InputError(f"names the target, {column.name!r}", "leave_out")
     others = [other for other in table.columns if other is not column]
     pixels = _pixel_columns(table, others, wishes)
     side = picture_side(len(pixels))
     outcomes = read_outcomes(table, column, choice.model, wishes.get(column.name, ""), bool(pixels))
-    if outcomes.labels:
-        split = split_rows(outcomes.values, choice, is_like_mnist=side == 28)
-    else:
-        split = split_rows(bands(outcomes.values), choice, False, by="the target's size")
+    split = _split(outcomes, choice, side)
     order, n_train = np.concatenate([split.train, split.test]), len(split.train)
-    rows, targets = outcomes.rows[order], outcomes.values[order]
+    rows = outcomes.rows[order]
 
     as_pixels = {c.name: Encoding(ColumnUse(c.name, "numbers", "a pixel")) for c in pixels}
     encodings = [
@@ -165,31 +157,19 @@ def prepare(label: str, table: Table, choice: DataChoice) -> Dataset:
         or _encoding(table, c, wishes.get(c.name, ""), rows[:n_train], choice.scale)
         for c in others
     ]
+    if outcomes.labels or _is_sorted(outcomes.values):  # otherwise a count may carry a trend
+        encodings = _without_row_counters(encodings, others, wishes)
     matrix = _pixels(pixels, rows, n_train) if pixels else _encoded(encodings, rows)
-    scaling = f"Pixels are divided by {matrix.divisor:g}."
-    if not pixels:
-        scaling = (
-            f"{SCALES[choice.scale]}, blanks filled with medians; learnt from the training rows."
-        )
-    target = Target(column.name, tuple(outcomes.labels))
-    if not outcomes.labels:
-        offset, scale = features.centre_and_spread(targets[:n_train], "standard")
-        target, targets = (
-            replace(target, offset=offset, scale=scale),
-            targets / scale - offset / scale,
-        )
-        scaling += " The target is standardized, and errors are given in its own units."
+    target, targets = _targets(column.name, outcomes, order, n_train)
 
     uses = [ColumnUse(column.name, "target"), *(encoding.use for encoding in encodings)]
-    size = f"{counted(len(table.row_numbers), 'row')} and {counted(len(table.columns), 'column')}"
-    model = "Softmax" if outcomes.labels else "Linear"
     preparation = {
-        "File": f"{size}: {'; '.join(table.notes)}.",
-        "Target": _target_sentence(column, why, outcomes),
-        "Model": f"{model} regression, because {outcomes.reason}.",
-        "Columns": _columns_sentence(uses, matrix.n_features, side),
-        "Rows": _rows_sentence(table, outcomes),
-        "Scaling": scaling,
+        "File": sentences.on_file(table),
+        "Target": sentences.on_target(column, why, outcomes),
+        "Model": sentences.on_model(outcomes),
+        "Columns": sentences.on_columns(uses, matrix.n_features, side),
+        "Rows": sentences.on_rows(table, outcomes),
+        "Scaling": sentences.on_scaling(choice.scale, matrix.divisor if pixels else None, outcomes),
         "Split": str(split),
     }
     shape = (side, side) if side else None

@@ -15,12 +15,12 @@ from softmax_engine.datasets.compression import first_bytes
 from softmax_engine.datasets.progress import report_loading
 from softmax_engine.datasets.reading.cells import Cells
 from softmax_engine.datasets.tables.columns import Column, name_key, read_column
+from softmax_engine.datasets.tables.footer import find_footer
 from softmax_engine.datasets.tables.numbers import evident_mark
 from softmax_engine.errors import InputError
 from softmax_engine.problem import Array
 from softmax_engine.reporter import Reporter
 
-_TOTAL = r"(?i)^\s*(grand )?(totals?|sum|summe|gesamt|average|mean):?\s*$"
 _SAVED_INDEX = re.compile(r"unnamed: \d+(\.\d+)?|__index_level_\d+__")
 _CELLS_FOR_DECIMAL_MARK = 200_000
 
@@ -33,6 +33,7 @@ class Table:
     has_header: bool
     indexes: set[str]  # columns that a program saved to number the rows
     sheets: tuple[str, ...]
+    guessed_encoding: str
 
     @cached_property
     def _by_name(self) -> dict[str, Column]:
@@ -52,6 +53,8 @@ class Table:
         close = difflib.get_close_matches(name, names[:2000], 1)
         listed = ", ".join(map(repr, names[:8])) + ", …" * (len(names) > 8)
         hint = f"Did you mean {close[0]!r}?" if close else f"The columns are {listed}"
+        if self.guessed_encoding and not name.isascii():
+            hint = f"The file was read as {self.guessed_encoding}, a guess. Save it as CSV UTF-8"
         raise InputError(f"names no column: {name!r}. {hint}", setting)
 
     def fault(self, column: Column, row: int, reason: str) -> InputError:
@@ -95,25 +98,12 @@ def _usual_mark(cells: Cells) -> str:
     return evident_mark(pc.utf8_trim_whitespace(sample)) or cells.decimal
 
 
-def _ends_with_totals(cells: Cells) -> bool:
-    for column in cells.columns:
-        if pa.types.is_string(column.type) and re.match(_TOTAL, column[-1].as_py()):
-            is_total = pc.match_substring_regex(column, _TOTAL)
-            return len(column) > 2 and pc.sum(is_total).as_py() == 1
-    return False
-
-
-def read_table(path: Path, sheet: str, decimal: str, reporter: Reporter) -> Table:
-    cells = _read_cells(path, sheet, reporter)
-    mark, notes, n_rows = decimal or _usual_mark(cells), list(cells.notes), len(cells.row_numbers)
-    if mark == "comma":
-        notes.append("decimal commas")
-    if _ends_with_totals(cells):
-        n_rows -= 1
-        notes.append(f"skipped row {cells.row_numbers[-1]:,}, which holds totals")
+def _read_columns(
+    cells: Cells, n_rows: int, mark: str, reporter: Reporter
+) -> tuple[list[Column], set[str]]:
+    """The columns, and the names of those that a program saved to number the rows."""
     n_wide = sum(column.type != pa.uint8() for column in cells.columns)
     limits.check_memory(8 * n_rows * n_wide, "reading it", "Use a part of its rows")
-
     columns: dict[str, Column] = {}
     indexes, width = set(cells.index_names), len(cells.names)
     for place, heading in enumerate(cells.names):
@@ -133,5 +123,18 @@ def read_table(path: Path, sheet: str, decimal: str, reporter: Reporter) -> Tabl
     pa.default_memory_pool().release_unused()
     if not columns:
         raise InputError("it has no rows of data")
-    row_numbers = cells.row_numbers[:n_rows]
-    return Table([*columns.values()], row_numbers, notes, cells.has_header, indexes, cells.sheets)
+    return [*columns.values()], indexes
+
+
+def read_table(path: Path, sheet: str, decimal: str, reporter: Reporter) -> Table:
+    cells = _read_cells(path, sheet, reporter)
+    mark = decimal or _usual_mark(cells)
+    footer = find_footer(cells.columns, mark)
+    rows, footer_rows = np.split(cells.row_numbers, [len(cells.row_numbers) - len(footer)])
+    notes = cells.notes + ["decimal commas"] * (mark == "comma")
+    for row, holds in zip(footer_rows, footer, strict=True):
+        notes.append(f"skipped row {row:,}, which holds {holds}")
+    columns, indexes = _read_columns(cells, len(rows), mark, reporter)
+    return Table(
+        columns, rows, notes, cells.has_header, indexes, cells.sheets, cells.guessed_encoding
+    )

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from softmax_engine.datasets.assembling import check_classes
-from softmax_engine.datasets.tables.columns import Column, name_key, number_categories
+from softmax_engine.datasets.tables.columns import Categories, Column, name_key, number_categories
 from softmax_engine.datasets.tables.table import Table
 from softmax_engine.errors import InputError
 from softmax_engine.problem import Array
 
-_USUAL_NAMES = ("target", "label", "class", "species", "outcome", "survived", "diagnosis")
+_USUAL_NAMES = ("target", "label", "class", "species", "outcome", "survived", "diagnosis", "churn")
 _MOST_NUMBERED_CLASSES = 20
 _FEWEST_PIXELS = 64
 
@@ -30,14 +30,16 @@ def picture_side(n_columns: int) -> int | None:
     return side if side**2 == n_columns >= _FEWEST_PIXELS else None
 
 
-def default_target(table: Table) -> tuple[Column, str]:
-    """The likeliest column, and why."""
+def choose_target(table: Table, name: str) -> tuple[Column, str]:
+    """The named column, or else the likeliest one and why."""
+    if name:
+        return table.find(name, "target"), ""
     usable = [c for c in table.columns if c.kind != "empty" and c.name not in table.indexes]
-    usable = usable or table.columns
+    usable = [c for c in usable if c.kind != "dates"] or usable or table.columns
     by_name = {name_key(column.name): column for column in usable}
-    for name in _USUAL_NAMES:
-        if name in by_name:
-            return by_name[name], "chosen for its name"
+    for usual in _USUAL_NAMES:
+        if usual in by_name:
+            return by_name[usual], "chosen for its name"
     if picture_side(len(usable) - 1) and not table.has_header:
         # A corner's pixel is nearly always the background, and labels vary.
         first, last = (np.bincount(usable[at].categories.codes + 1).max() for at in (0, -1))
@@ -56,6 +58,31 @@ def _looks_like_classes(column: Column, known: Array, is_pictures: bool) -> bool
     return len(distinct) <= _MOST_NUMBERED_CLASSES or is_named_so or is_pictures
 
 
+def _check_spelling(table: Table, column: Column, labels: list[str]) -> None:
+    """Under a guessed encoding, only the odd Western accent is likely enough to be right."""
+    share_allowed = 0.5 if table.guessed_encoding == "Windows-1252" else 0
+    for code, label in enumerate(labels if table.guessed_encoding else ()):
+        if sum(not letter.isascii() for letter in label) > share_allowed * len(label):
+            reason = (
+                f"if the file is in {table.guessed_encoding}, which is a guess. Save it as CSV"
+                " UTF-8 or, if that spelling is right, say to read the column as categories"
+            )
+            raise table.fault(column, int(np.argmax(column.categories.codes == code)), reason)
+
+
+def _classes(categories: Categories, where: str, reason: str) -> Outcomes:
+    rows, labels = np.flatnonzero(categories.codes >= 0), categories.labels
+    if not len(rows):
+        raise InputError(f"{where} is empty")
+    check_classes(labels, where)
+    if len(labels) > max(10, 0.75 * len(rows)):
+        raise InputError(
+            f"{where} is different in most rows, as in {labels[0][:60]!r}, so it has no classes to"
+            " learn. Choose another target"
+        )
+    return Outcomes(rows, categories.codes[rows], labels, reason, categories.n_merged)
+
+
 def read_outcomes(
     table: Table, column: Column, model: str, kind: str, is_pictures: bool
 ) -> Outcomes:
@@ -64,29 +91,22 @@ def read_outcomes(
     if column.doubt and not kind and model != "softmax":
         raise table.fault(column, *column.doubt)
     model = model or ("softmax" if kind == "categories" else "")
+    chosen = "you chose it" if model else ""
     is_text = column.kind != "numbers" or (column.doubt is not None and model == "softmax")
     if is_text and kind != "numbers":
-        categories = column.categories
-        if model == "linear" and categories.labels:
-            message = f"must be softmax, since {where} holds text such as {categories.labels[0]!r}"
+        labels = column.categories.labels
+        if model == "linear" and labels:
+            message = f"must be softmax, since {where} holds text such as {labels[0]!r}"
             raise InputError(message, "model")
-        reason = "the target is text"
-    else:
-        numbers = table.finite_numbers(column)
-        rows = np.flatnonzero(~np.isnan(numbers))
-        known = numbers[rows].astype(np.float64)
-        if model == "linear" or not (model or _looks_like_classes(column, known, is_pictures)):
-            if not len(known) or known.min() == known.max():
-                raise InputError(f"{where} never changes, so there is nothing to learn")
-            return Outcomes(
-                rows, known, [], "you chose it" if model else "the target is a quantity"
-            )
-        categories, reason = number_categories(numbers), "the target's numbers look like classes"
-    rows = np.flatnonzero(categories.codes >= 0)
-    if not len(rows):
-        raise InputError(f"{where} is empty")
-    check_classes(categories.labels, where)
-    if len(categories.labels) == len(rows) > 10:
-        raise InputError(f"{where} is different in every row, so it has no classes to learn")
-    reason = "you chose it" if model else reason
-    return Outcomes(rows, categories.codes[rows], categories.labels, reason, categories.n_merged)
+        if not kind:
+            _check_spelling(table, column, labels)
+        return _classes(column.categories, where, chosen or "the target is text")
+    numbers = table.finite_numbers(column)
+    rows = np.flatnonzero(~np.isnan(numbers))
+    known = numbers[rows].astype(np.float64)
+    if model == "softmax" or (not model and _looks_like_classes(column, known, is_pictures)):
+        reason = chosen or "the target's numbers look like classes"
+        return _classes(number_categories(numbers), where, reason)
+    if not len(known) or known.min() == known.max():
+        raise InputError(f"{where} never changes, so there is nothing to learn")
+    return Outcomes(rows, known, [], chosen or "the target is a quantity")

@@ -5,11 +5,17 @@ from collections import Counter
 from dataclasses import dataclass
 from itertools import pairwise
 
+from softmax_engine.datasets.reading.cells import counted
 from softmax_engine.errors import InputError
 
-ROWS_TO_JUDGE = 120
+ROWS_TO_JUDGE, MOST_FOOTER_ROWS = 120, 6
 _COLUMNS_TO_JUDGE = 1000
-_NUMBER = re.compile(r"[-+−(]?[$€£¥]? ?[.,]?\d[\d.,'\s]*(e[-+]?\d+)?[-)%]?|[-+]?inf", re.I)
+CURRENCY = (
+    r"(?:(?:US|[ACR])?[$£¥€₩₪₫₱₴₹₺₽฿]|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|BRL|SEK|NOK|DKK|PLN|Rs\.)"
+)
+_NUMBER = re.compile(
+    rf"[-+−(]?{CURRENCY}?\s?[.,]?\d[\d.,'\s]*(e[-+]?\d+)?([-)%]|{CURRENCY})?|[-+]?inf", re.I
+)
 # Casefolded. In a column of text, only some of these are blanks.
 NO_NUMBER = frozenset(
     {"", "na", "n/a", "n.a.", "nan", "-nan", "null", "none", "?", "-", "--", "–", "—", "."}
@@ -34,9 +40,9 @@ def unquoted(cell: str) -> str:
 
 
 def _kind(cell: str) -> str:
-    return (
-        "blank" if cell.casefold() in NO_NUMBER else "number" if _NUMBER.fullmatch(cell) else "word"
-    )
+    if cell.casefold() in NO_NUMBER:
+        return "blank"
+    return "number" if _NUMBER.fullmatch(cell) else "word"
 
 
 def usual_width(rows: list[Row]) -> int:
@@ -96,10 +102,10 @@ class _Grid:
         if self.count(row, "word"):
             return True
         if all(cell.isdecimal() and len(cell) < 6 for cell in numbers) and len(numbers) > 1:
-            counted = [int(cell) for cell in (numbers[:-1] if len(numbers) > 4 else numbers)]
-            counts_up = all(after == before + 1 for before, after in pairwise(counted))
+            counts = [int(cell) for cell in (numbers[:-1] if len(numbers) > 4 else numbers)]
+            counts_up = all(after == before + 1 for before, after in pairwise(counts))
             stands_out = len(numbers) > 2 or any("." in "".join(other) for other in below)
-            if counts_up and stands_out and not 1 < counted[0] < 1900:
+            if counts_up and stands_out and not 1 < counts[0] < 1900:
                 return True
         # A label that never comes again, above labels that all do, is the column's name.
         labels = [(cells[at], Counter(other[at] for other in below)) for at in self.textual]
@@ -131,4 +137,4 @@ def find_layout(rows: list[Row], width: int) -> Layout:
 
 
 def _skipped(n_rows: int) -> list[str]:
-    return [f"skipped {n_rows} row{'s' * (n_rows > 1)} above the table"] if n_rows else []
+    return [f"skipped {counted(n_rows, 'row')} above the table"] if n_rows else []

@@ -62,7 +62,7 @@ def _read_pair(pictures_path: Path, labels_path: Path) -> tuple[Array, Array]:
     return pictures, labels
 
 
-def load_picture_pairs(path: Path, choice: DataChoice, reporter: Reporter) -> Dataset:
+def _check_applies(path: Path, choice: DataChoice) -> None:
     if idx_dimensions(path) == 1:
         raise InputError("it holds only labels. Give the file of pictures, with this one beside it")
     if choice.model == "linear":
@@ -70,16 +70,24 @@ def load_picture_pairs(path: Path, choice: DataChoice, reporter: Reporter) -> Da
     for setting in ("leave_out", "as_numbers", "as_categories", "sheet", "decimal"):
         if getattr(choice, setting):
             raise InputError("does not apply to IDX pictures", setting)
+
+
+def _with_test_rows(pictures: Array, labels: Array, pair: tuple[Path, Path]) -> tuple[Array, Array]:
+    test_pictures, test_labels = _read_pair(*pair)
+    if test_pictures.shape[1:] != pictures.shape[1:]:
+        raise InputError(f"the pictures in {pair[0].name} have another size")
+    return np.vstack([pictures, test_pictures]), np.hstack([labels, test_labels])
+
+
+def load_idx_dataset(path: Path, choice: DataChoice, reporter: Reporter) -> Dataset:
+    _check_applies(path, choice)
     labels_path = _find_labels(path, choice.target)
     report_loading(reporter, f"Reading {path.name}", 0.1)
     pictures, labels = _read_pair(path, labels_path)
     n_train, test_pair = len(labels), _test_pair(path) if choice.test_share is None else None
     if test_pair:
         report_loading(reporter, f"Reading {test_pair[0].name}", 0.7)
-        test_pictures, test_labels = _read_pair(*test_pair)
-        if test_pictures.shape[1:] != pictures.shape[1:]:
-            raise InputError(f"the pictures in {test_pair[0].name} have another size")
-        pictures, labels = np.vstack([pictures, test_pictures]), np.hstack([labels, test_labels])
+        pictures, labels = _with_test_rows(pictures, labels, test_pair)
 
     distinct, classes = np.unique(labels, return_inverse=True)
     names = [str(value) for value in distinct.tolist()]
