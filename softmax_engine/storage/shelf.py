@@ -7,6 +7,7 @@ import os
 import re
 import shutil
 import tempfile
+import time
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
@@ -25,6 +26,8 @@ from softmax_engine.storage.folder import data_folder
 
 _RECORD = "entry.json"
 _LONGEST_NAME = 60  # characters, at up to 4 bytes each
+_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d) *(\..*)?", re.I)  # on Windows, in any folder
+_PAUSES = (0.01, 0.05, 0.25)  # seconds
 
 
 @dataclass(frozen=True)
@@ -68,11 +71,21 @@ def entries() -> dict[str, Entry]:
     return {entry.label: entry for entry in sorted(found, key=lambda entry: entry.label.casefold())}
 
 
+def _replace(draft: Path, record: Path) -> None:
+    """Windows refuses for as long as a page or a virus scanner is reading either file."""
+    for pause in _PAUSES:
+        with suppress(PermissionError):
+            draft.replace(record)
+            return
+        time.sleep(pause)
+    draft.replace(record)
+
+
 def update(entry: Entry) -> None:
     handle, draft = tempfile.mkstemp(dir=entry.folder)
     with os.fdopen(handle, "w", encoding="utf-8") as file:
         json.dump(asdict(entry), file)
-    Path(draft).replace(entry.folder / _RECORD)
+    _replace(Path(draft), entry.folder / _RECORD)
 
 
 def preview_and_record(entry: Entry, reporter: Reporter) -> Preview:
@@ -88,12 +101,15 @@ def preview_and_record(entry: Entry, reporter: Reporter) -> Preview:
 
 
 def remove(entry: Entry) -> None:
-    (entry.folder / _RECORD).unlink(missing_ok=True)
+    """The record goes last: a file that Windows holds open stays listed, to be removed later."""
+    with suppress(FileNotFoundError):
+        shutil.rmtree(entry.folder / "data")
     shutil.rmtree(entry.folder)
 
 
 def _safe_name(name: str) -> str:
-    return re.sub(r'[\x00-\x1f<>:"/\\|?*]', "_", name)[-_LONGEST_NAME:].strip(". ") or "data"
+    name = re.sub(r'[\x00-\x1f<>:"/\\|?*]', "_", name)[-_LONGEST_NAME:].strip(". ") or "data"
+    return f"_{name}" if _DEVICE.fullmatch(name) else name
 
 
 def _dimensions(path: Path) -> int:
@@ -120,6 +136,8 @@ def _write(folder: Path, files: Mapping[str, bytes], taken: set[str]) -> Entry:
         folder.parents[1].mkdir(0o700, parents=True, exist_ok=True)
         (folder / "data").mkdir(parents=True, exist_ok=True)
         paths = [folder / "data" / _safe_name(name) for name in files]
+        if len({path.name.casefold() for path in paths}) < len(paths):
+            raise InputError("Give the files names that differ by more than capitals.")
         for path, content in zip(paths, files.values(), strict=True):
             path.write_bytes(content)
         choice = _choice_for(paths)

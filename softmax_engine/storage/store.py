@@ -21,16 +21,13 @@ from softmax_engine.storage.folder import HOME_VARIABLE, data_folder
 LONGEST_NAME = 120
 _APPLICATION_ID = int.from_bytes(b"sfmx")
 _SECONDS_TO_WAIT_FOR_OTHERS = 30
-_BYTES_CHECKED_IN_FULL = 20_000_000  # past this, only the list of runs is checked before a write
-_SCHEMA = (
-    """CREATE TABLE runs (
+_TABLES = (
+    """runs (
         id TEXT PRIMARY KEY, name TEXT NOT NULL, saved_at REAL NOT NULL, origin TEXT NOT NULL,
         race TEXT NOT NULL)""",
-    """CREATE TABLE arrays (
+    """arrays (
         run_id TEXT NOT NULL, place INTEGER NOT NULL, checksum INTEGER NOT NULL,
         content BLOB NOT NULL, PRIMARY KEY (run_id, place))""",
-    f"PRAGMA application_id = {_APPLICATION_ID}",
-    f"PRAGMA user_version = {FORMAT_VERSION}",
 )
 
 _outlines: dict[str, Race | None] = {}  # by their stored text; those of the last listing only
@@ -92,13 +89,28 @@ class Store:
             )
         return True
 
-    def _check_pages(self, database: sqlite3.Connection) -> None:
-        scope = "" if self.path.stat().st_size <= _BYTES_CHECKED_IN_FULL else "(runs)"
-        if database.execute(f"PRAGMA quick_check{scope}").fetchone() != ("ok",):
+    def _begin_reading(self, database: sqlite3.Connection) -> None:
+        database.execute("BEGIN")
+        if not self._has_tables(database):
+            for table in _TABLES:  # a reader must not write, so only it sees these
+                database.execute(f"CREATE TEMP TABLE {table}")
+
+    def _begin_writing(self, database: sqlite3.Connection) -> None:
+        if not self.path.stat().st_size:
+            database.execute("PRAGMA auto_vacuum = FULL")  # deleting gives the space back
+        database.execute("BEGIN IMMEDIATE")
+        if not self._has_tables(database):
+            for table in _TABLES:
+                database.execute(f"CREATE TABLE {table}")
+            database.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
+            database.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+        # A write moves pages, so damage anywhere could spread to runs that are still whole.
+        elif database.execute("PRAGMA integrity_check(1)").fetchone() != ("ok",):
             raise self._damaged("it fails SQLite's own check")
 
     @contextmanager
     def _transaction(self, writing: bool = False) -> Iterator[sqlite3.Connection]:
+        begin = self._begin_writing if writing else self._begin_reading
         try:
             if writing:
                 self.path.parent.mkdir(0o700, parents=True, exist_ok=True)
@@ -107,17 +119,7 @@ class Store:
                 place, timeout=_SECONDS_TO_WAIT_FOR_OTHERS, isolation_level=None
             )
             with closing(opened) as database:  # closing undoes whatever was not committed
-                if writing and not self.path.stat().st_size:
-                    database.execute("PRAGMA auto_vacuum = FULL")  # deleting gives the space back
-                database.execute("BEGIN IMMEDIATE" if writing else "BEGIN")
-                if not self._has_tables(database):
-                    for statement in _SCHEMA if writing else _SCHEMA[:2]:
-                        # A reader must not write, so it gets empty tables that only it can see.
-                        database.execute(
-                            statement.replace("TABLE", "TABLE" if writing else "TEMP TABLE")
-                        )
-                elif writing:
-                    self._check_pages(database)
+                begin(database)
                 yield database
                 database.execute("COMMIT")
         except (OSError, OverflowError, sqlite3.OperationalError, sqlite3.DataError) as error:

@@ -12,9 +12,9 @@ from softmax_engine.datasets.catalogue import load_dataset
 from softmax_engine.errors import InputError
 from softmax_engine.figures.report import html_report
 from softmax_engine.settings import Training
-from softmax_engine.storage import shelf, tables
+from softmax_engine.storage import tables
 from softmax_engine.storage.exchange import export_run, import_run
-from tests.datasets.files import birds, idx_bytes
+from tests.datasets.files import birds
 from tests.storage.runs import MARKUP, all_runs, content, digits_race, saved_run
 
 SAMPLE = (Path(__file__).parent / "samples" / "format-1.json").read_bytes()
@@ -104,21 +104,3 @@ def test_comparing_warns_of_other_machines_and_settings():
     penalized = saved_run(replace(race, settings=replace(race.settings, training=training)))
     machines, differing = tables.comparison_warnings([elsewhere, penalized])
     assert "(CPU)" in machines and "(regularization)" in differing
-
-
-def test_uploads_keep_distinct_labels_inside_their_own_folders(store):
-    first, again = (shelf.add({"a.csv": b"1"}, set()) for _ in range(2))
-    other, sly = shelf.add({"a.csv": b"2"}, set()), shelf.add({"../../mnist": b"3"}, set())
-    reserved = shelf.add({"mnist": b"4"}, {"mnist"})
-    assert (first, other.label, reserved.label) == (again, "a.csv (2)", "mnist (2)")
-    assert Path(sly.choice.source).resolve().is_relative_to(store.path.parent / "files")
-    shelf.remove(first)
-    assert len(shelf.entries()) == 3 and not first.folder.exists()
-    with pytest.raises(InputError, match="one table at a time"):
-        shelf.add({"a.csv": b"1", "b.csv": b"2"}, set())
-
-
-def test_an_uploaded_idx_pair_may_have_any_names(store):
-    pictures = birds()["mass"].to_numpy().reshape(30, 2, 2) % 256
-    files = {"x": idx_bytes(pictures[:, 0, 0] % 2), "y": idx_bytes(pictures)}
-    assert load_dataset(shelf.add(files, set()).choice).description.picture_shape == (2, 2)

@@ -118,6 +118,19 @@ def test_a_newer_or_damaged_store_is_reported_and_left_untouched(store, command,
     assert list(store.path.parent.iterdir()) == [store.path]
 
 
+def test_damage_deep_in_a_large_store_stops_every_write(store):
+    run = saved_run()
+    store.save(run)
+    execute(store, "INSERT INTO arrays VALUES ('large', 0, 0, zeroblob(25000000))")
+    overwrite(store, 20_000_000, b"junk" * 5000)
+    before = store.path.read_bytes()
+    for write in (lambda: store.save(saved_run()), lambda: store.delete([run.id])):
+        with pytest.raises(StoreError, match="damaged"):
+            write()
+    assert store.path.read_bytes() == before
+    assert content(store.load(run.id).race) == content(run.race)
+
+
 def test_one_damaged_run_does_not_hide_the_others(store):
     good, bad_text, bad_numbers = (saved_run() for _ in range(3))
     for run in (good, bad_text, bad_numbers):
