@@ -7,6 +7,8 @@ import click
 from softmax_engine.cli.options import json_option
 from softmax_engine.cli.terminal import print_json
 
+_FILES_AT_ONCE = 4  # Pillow and NumPy work side by side, but each photo takes its memory
+
 
 @click.command()
 @click.argument("files", nargs=-1, required=True, type=click.Path(path_type=Path))
@@ -17,12 +19,16 @@ def classify(files: tuple[Path, ...], as_json: bool) -> int:
     A file is a PNG or JPEG of one digit, or pen strokes (.jsonl or .jsonl.gz) with one
     {"strokes": [[[x, y], ...], ...]} a line.
     """
+    from concurrent.futures import ThreadPoolExecutor
+
     import numpy as np
 
     from softmax_engine.drawing.classifier import read
     from softmax_engine.drawing.files import read_drawings
 
-    found = [(path, drawing) for path in files for drawing in read_drawings(path)]
+    with ThreadPoolExecutor(_FILES_AT_ONCE) as pool:
+        by_file = zip(files, pool.map(read_drawings, files), strict=True)
+        found = [(path, drawing) for path, drawings in by_file for drawing in drawings]
     readings = read(np.stack([drawing.picture for _, drawing in found]))
     digits, probabilities, is_unsure = readings.digits, readings.probabilities(), readings.is_unsure
     names = [f"{path}:{drawing.line}" if drawing.line else str(path) for path, drawing in found]

@@ -31,13 +31,16 @@ def _guides(text: str, looseness: float, rng: Generator) -> Array:
     return np.repeat(points, repeats, axis=0)
 
 
+def _rotation(turn: float) -> Array:
+    return np.array([[np.cos(turn), np.sin(turn)], [-np.sin(turn), np.cos(turn)]])
+
+
 def _in_a_hand(strokes: Strokes, rng: Generator) -> Strokes:
     """Bends, stretches, slants and turns the whole drawing."""
     waves, phases = rng.normal(0, 0.03, (2, 3)), rng.uniform(0, 2 * np.pi, 3)
     sway = rng.normal(0, 4.5, (3, 2))
     width, slant, turn = rng.lognormal(0.05, 0.25), rng.normal(-0.08, 0.2), rng.normal(0, 0.1)
-    rotation = np.array([[np.cos(turn), np.sin(turn)], [-np.sin(turn), np.cos(turn)]])
-    shape = np.array([[width, 0], [slant, 1]]) @ rotation
+    shape = np.array([[width, 0], [slant, 1]]) @ _rotation(turn)
     tremor = rng.choice([0, 0, 0, 0.7, 1.4, 2.5])  # a mouse shakes more than a pen
     return [
         (s + np.sin(s @ waves + phases) @ sway + rng.normal(0, tremor, s.shape)) @ shape
@@ -103,6 +106,5 @@ def scribble(rng: Generator) -> Strokes:
     if rng.random() < 0.1:
         return _in_a_hand(_mark(rng), rng)
     kinds = (_tangle, _tangle, _wander, _wander, _zigzag, _coil, _hatching)
-    turn = rng.uniform(0, 2 * np.pi)
-    rotation = np.array([[np.cos(turn), np.sin(turn)], [-np.sin(turn), np.cos(turn)]])
+    rotation = _rotation(rng.uniform(0, 2 * np.pi))
     return _in_a_hand([s @ rotation for s in kinds[rng.integers(len(kinds))](rng)], rng)

@@ -15,6 +15,10 @@ _TOO_LARGE = (
     f" and {_MOST_JPEG_MEGAPIXELS} for JPEG"
 )
 
+# Pillow warns of large pictures, which are judged here, and of damaged tags. `catch_warnings` is
+# not safe among threads.
+warnings.filterwarnings("ignore", module=r"PIL\.(Image|TiffImagePlugin|JpegImagePlugin)$")
+
 
 def _flattened(image: Image.Image) -> Image.Image:
     if image.mode == "I;16":  # which Pillow would clip to a byte, not scale
@@ -33,15 +37,13 @@ def _flattened(image: Image.Image) -> Image.Image:
 
 def open_grey(file: IO[bytes]) -> Image.Image:
     try:
-        # Pillow warns of large pictures, which are judged here, and of damaged tags.
-        with warnings.catch_warnings(action="ignore"):
-            image = Image.open(file, formats=("PNG", "JPEG"))
-            limit = _MOST_PNG_MEGAPIXELS if image.format == "PNG" else _MOST_JPEG_MEGAPIXELS
-            if image.width * image.height > limit * 1e6:
-                raise Image.DecompressionBombError
-            image.draft("L", (_ENOUGH_PIXELS_A_SIDE,) * 2)
-            ImageOps.exif_transpose(image, in_place=True)
-            return _flattened(image)
+        image = Image.open(file, formats=("PNG", "JPEG"))
+        limit = _MOST_PNG_MEGAPIXELS if image.format == "PNG" else _MOST_JPEG_MEGAPIXELS
+        if image.width * image.height > limit * 1e6:
+            raise Image.DecompressionBombError
+        image.draft("L", (_ENOUGH_PIXELS_A_SIDE,) * 2)
+        ImageOps.exif_transpose(image, in_place=True)
+        return _flattened(image)
     except Image.DecompressionBombError:
         raise InputError(_TOO_LARGE) from None
     except UnidentifiedImageError:

@@ -19,9 +19,8 @@ def _sample(pictures: Array, x: Array, y: Array) -> Array:
     flat = np.pad(pictures, ((0, 0), (1, 2), (1, 2))).ravel()
     x, y = np.clip(x + 1, 0, SIDE + 1), np.clip(y + 1, 0, SIDE + 1)
     left, top = np.floor(x), np.floor(y)
-    at = (np.arange(len(pictures))[:, None, None] * side + top.astype(int)) * side + left.astype(
-        int
-    )
+    rows = np.arange(len(pictures))[:, None, None] * side + top.astype(int)
+    at = rows * side + left.astype(int)
     across, down = x - left, y - top
     upper = flat[at] * (1 - across) + flat[at + 1] * across
     lower = flat[at + side] * (1 - across) + flat[at + side + 1] * across

@@ -17,15 +17,27 @@ _FAINTEST_INK = 10  # grey levels of 255
 _INK_FROM = 0.4  # of the boldest ink
 
 
+def _running(extreme: np.ufunc, values: Array, side: int) -> Array:
+    """The maximum or minimum of each square that fits, found by doubling its sides.
+
+    It gives what SciPy's filters do, which took most of a photo's time.
+    """
+    for _ in range(2):
+        covered = 1
+        while step := min(covered, side - covered):
+            values, covered = extreme(values[:-step], values[step:]), covered + step
+        values = values.T
+    return values
+
+
 def _darker_than_paper(grey: Array, widest: float) -> Array:
     """A closing paints over the strokes but follows shadows, which leaves the paper as it is lit.
 
     `widest` is the widest stroke, as a share of the picture.
     """
     reach = int(max(grey.shape) * widest / 2) + 1
-    margin = min(reach, min(grey.shape))
-    paper = ndimage.grey_closing(np.pad(grey, margin, "edge"), size=2 * reach + 1)
-    return np.asarray(paper[margin:-margin, margin:-margin] - grey)
+    side, padded = 2 * reach + 1, np.pad(grey, 2 * reach, "edge")
+    return np.asarray(_running(np.minimum, _running(np.maximum, padded, side), side) - grey)
 
 
 def _inkiness(grey: Array, around: Array, darker: Array) -> float:

@@ -10,10 +10,12 @@ from click.testing import CliRunner
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
+from scipy import ndimage
 
 from benchmarks.accuracy import accuracy
 from softmax_engine.drawing.classifier import read
 from softmax_engine.drawing.files import read_drawings, read_picture
+from softmax_engine.drawing.tracing import _darker_than_paper
 from softmax_engine.errors import InputError
 from tests.drawing.samples import DIGITS, PICTURES, coverage, saved
 
@@ -61,6 +63,14 @@ def test_any_specks_give_a_picture_or_are_called_blank(height, width, share, gra
         assert read_picture(io.BytesIO(saved(pixels, compress_level=0))).shape == (28, 28)
     except InputError as error:
         assert "blank" in str(error)
+
+
+@given(st.integers(1, 60), st.integers(1, 60), st.floats(0, 1))
+def test_the_paper_is_scipys_closing(height, width, widest):
+    grey = np.random.default_rng(0).random((height, width))
+    side = 2 * int(max(height, width) * widest / 2) + 3
+    closed = ndimage.grey_closing(np.pad(grey, side, "edge"), side)[side:-side, side:-side]
+    np.testing.assert_array_equal(_darker_than_paper(grey, widest), closed - grey)
 
 
 def test_a_blot_is_no_digit():
