@@ -135,6 +135,11 @@ def test_a_count_of_the_rows_stays_where_it_may_be_the_cause(write):
     assert load(write(frame[["week", "Species"]])).feature_names == ("week",)
 
 
+def test_customers_who_come_back_are_no_categories(write):
+    frame = birds(3000).assign(customer=[f"c{n % 3000}" for n in range(9000)])
+    assert load(write(frame)).train.features.n_features == 6
+
+
 def test_postcodes_are_categories(write):
     names = load(write(birds().assign(ZipCode=44_101 + ROWS % 12))).feature_names
     assert "ZipCode = 44101" in names and "ZipCode" not in names

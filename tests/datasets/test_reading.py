@@ -187,6 +187,12 @@ def test_text_too_short_to_show_its_encoding_is_asked_about(write):
     assert len(load(path, target="a").target.class_names) == 7
 
 
+def test_a_pound_sign_under_the_wrong_encoding_does_not_make_text_of_prices(write):
+    content = "a,b,c\n" + "".join(f"£{n}.50,{n % 7},{n % 2}\n" for n in range(60))
+    assert "row 2 of column 'a' holds" in refusal(write(content.encode("cp1252")))
+    assert load(write(content)).feature_names == ("a", "b")
+
+
 def test_a_guessed_spelling_can_be_accepted(write):
     path = write(with_labels("a,b,c", "男女").encode("cp932"))
     assert len(load(path, as_categories=("c",)).target.class_names) == 2

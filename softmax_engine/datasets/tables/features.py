@@ -11,7 +11,7 @@ from softmax_engine.datasets.tables.columns import Column
 from softmax_engine.datasets.tables.table import Table
 from softmax_engine.problem import Array
 
-_MOST_CATEGORIES = 200  # a column; rarer ones share the baseline
+MOST_CATEGORIES = 200  # a column; rarer ones share the baseline
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +67,7 @@ def encode_categories(column: Column, train: Array) -> Encoding:
     n_seen = np.count_nonzero(counts)
     if n_seen < 2:
         return left_out(column, "the same in every training row")
-    kept = np.sort(np.argsort(-counts, kind="stable")[: min(n_seen, _MOST_CATEGORIES)])
+    kept = np.sort(np.argsort(-counts, kind="stable")[: min(n_seen, MOST_CATEGORIES)])
     shown = ", ".join(labels[code][:30] for code in kept[:4]) + ", …" * (len(kept) > 4)
     which = f"the commonest {len(kept)} of {n_seen:,}" if n_seen > len(kept) else str(len(kept))
     detail = f"a 0/1 feature for each of {which}: {shown}"

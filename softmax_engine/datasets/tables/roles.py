@@ -5,12 +5,15 @@ import re
 import numpy as np
 
 from softmax_engine.datasets.tables.columns import Column, name_key
+from softmax_engine.datasets.tables.features import MOST_CATEGORIES
+from softmax_engine.datasets.tables.numbers import matching
 from softmax_engine.datasets.tables.table import Table
 from softmax_engine.problem import Array
 
 _IDENTIFIER = re.compile(r"(.* )?(id|no|nr|#)|index|row( ?number)?|(serial|order|record) number")
 _POSTCODE = re.compile(r"(.* )?((zip|post|postal) ?code|zip|plz)")
 _DATE = re.compile(r"\b(date|datetime|datum|fecha|timestamp|epoch|dob)\b|^day$|ed (at|on)$")
+_ODD_SIGN = r"^[-(]?[^[:ascii:]] ?\d"
 # Days as spreadsheets count them, then 20240131, then seconds and milliseconds since 1970.
 _DATE_RANGES = ((10_000, 60_000), (19e6, 21e6), (3e8, 3e9), (3e11, 3e12))
 _DAYS_FROM_2000_TO_2035 = (36_526, 49_674)
@@ -45,16 +48,24 @@ def _why_not_measured(column: Column) -> str:
     return ""
 
 
+def _why_not_categories(column: Column) -> str:
+    assert column.places is not None
+    is_filled = np.asarray(column.texts) != ""
+    counts = np.sort(np.bincount(column.places, minlength=len(is_filled))[is_filled])
+    if len(column.texts) > max(10, counts.sum() / 2):
+        return "text that is different in most rows"
+    if counts[-MOST_CATEGORIES:].sum() < counts.sum() / 10:  # such as customers who come back
+        return "text with too many rare values"
+    return ""
+
+
 def why_unusable(table: Table, column: Column) -> str:
     """Why a column is left out unless the user asks for it."""
     if column.name in table.indexes:
         return "a saved row index"
     if column.kind == "numbers":
         return _why_not_measured(column)
-    if column.kind != "text":
-        return column.kind
-    n_filled = np.count_nonzero((np.asarray(column.texts) != "")[column.places])
-    return "text that is different in most rows" * bool(len(column.texts) > max(10, n_filled / 2))
+    return _why_not_categories(column) if column.kind == "text" else column.kind
 
 
 def counts_the_rows(column: Column) -> bool:
@@ -65,6 +76,11 @@ def counts_the_rows(column: Column) -> bool:
 
 def is_postcode(column: Column) -> bool:
     return bool(_POSTCODE.fullmatch(_words(column.name)))
+
+
+def may_be_garbled_prices(column: Column) -> bool:
+    """Under the wrong encoding, a currency sign is a letter, and its column is taken for text."""
+    return column.kind == "text" and bool(matching(column.texts, _ODD_SIGN).mean() > 0.5)
 
 
 def may_be_dates(column: Column) -> bool:
