@@ -187,10 +187,10 @@ def test_text_too_short_to_show_its_encoding_is_asked_about(write):
     assert len(load(path, target="a").target.class_names) == 7
 
 
-def test_a_pound_sign_under_the_wrong_encoding_does_not_make_text_of_prices(write):
-    content = "a,b,c\n" + "".join(f"£{n}.50,{n % 7},{n % 2}\n" for n in range(60))
-    assert "row 2 of column 'a' holds" in refusal(write(content.encode("cp1252")))
-    assert load(write(content)).feature_names == ("a", "b")
+def test_prices_in_pounds_are_numbers_whichever_code_page_is_guessed(write):
+    content = "a,b,c\n" + "".join(f"£{3 * n}.50,{n % 7},{n % 2}\n" for n in range(60))
+    for encoded in (content.encode("cp1252"), content.replace("£", "Ł")):
+        assert_same(load(write(encoded)), load(write(content.replace("£", ""))))
 
 
 def test_a_guessed_spelling_can_be_accepted(write):

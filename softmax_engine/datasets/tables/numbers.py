@@ -1,6 +1,7 @@
 """Reads numbers as people write them: 1,234.5, 1.234,5, (12), 12 kg."""
 
 import re
+from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
@@ -29,7 +30,8 @@ _RESPELLINGS = (
     (r"^\((.+)\)$", r"-\1"),
     (r"^([\d., ]+)-$", r"-\1"),
 )
-_WITH_UNIT = r"^[-+]?[\d.,' ]*\d ?(?P<unit>[\pL°][^\d]{0,11}[23]?)$"
+_UNIT_AFTER = r"^[-+]?[\d.,' ]*\d ?(?P<unit>[\pL°][^\d]{0,11}[23]?)$"
+_SIGN_BEFORE = r"^-?(?P<unit>[^[:ascii:]]) ?\d[\d.,' ]*$"  # Ø12, or £12 in the wrong encoding
 _MOST_SLIPS = 2
 _FEWEST_VALUES_WITH_A_UNIT = 5  # fewer may be names such as 1st and 2nd
 
@@ -56,16 +58,21 @@ def evident_mark(texts: Any) -> str:
     return "comma" if lead > 0 else "point"
 
 
-def _without_unit(texts: Any) -> tuple[Any, str]:
-    units = pc.struct_field(pc.extract_regex(texts, _WITH_UNIT), "unit").drop_null()
+def _shared_unit(texts: Any, pattern: str) -> str:
+    """The one that most of the texts have, if any."""
+    units = pc.struct_field(pc.extract_regex(texts, pattern), "unit").drop_null()
     if len(units) < _FEWEST_VALUES_WITH_A_UNIT:
-        return texts, ""
-    counted = pc.value_counts(units)
-    commonest = counted[int(np.argmax(counted.field("counts").to_numpy()))].as_py()
-    if 2 * commonest["counts"] <= len(texts) or commonest["counts"] < _FEWEST_VALUES_WITH_A_UNIT:
-        return texts, ""
-    unit = commonest["values"]
-    return pc.replace_substring_regex(texts, rf" ?{re.escape(unit)}$", ""), unit
+        return ""
+    unit, count = Counter(units.to_pylist()).most_common(1)[0]
+    return str(unit) if 2 * count > len(texts) and count >= _FEWEST_VALUES_WITH_A_UNIT else ""
+
+
+def _without_unit(texts: Any) -> tuple[Any, str]:
+    if unit := _shared_unit(texts, _UNIT_AFTER):
+        return pc.replace_substring_regex(texts, rf" ?{re.escape(unit)}$", ""), unit
+    if sign := _shared_unit(texts, _SIGN_BEFORE):
+        return pc.replace_substring_regex(texts, rf"^(-?){sign} ?", r"\1"), ""
+    return texts, ""
 
 
 def read_numbers(texts: Any, usual_mark: str) -> Reading:

@@ -62,8 +62,6 @@ def _pixel_columns(table: Table, others: list[Column], wishes: dict[str, str]) -
 def _encoding(table: Table, column: Column, wish: str, train: Array, scale: str) -> Encoding:
     if wish == "left out":
         return features.left_out(column, "by your choice")
-    if not wish and table.guessed_encoding and roles.may_be_garbled_prices(column):
-        raise table.spelling_fault(column, int(np.argmax(column.categories.codes >= 0)))
     if not wish and (reason := roles.why_unusable(table, column)):
         return features.left_out(column, reason)
     if (wish or ("categories" if roles.is_postcode(column) else column.kind)) != "numbers":

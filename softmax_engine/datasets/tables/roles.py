@@ -6,14 +6,12 @@ import numpy as np
 
 from softmax_engine.datasets.tables.columns import Column, name_key
 from softmax_engine.datasets.tables.features import MOST_CATEGORIES
-from softmax_engine.datasets.tables.numbers import matching
 from softmax_engine.datasets.tables.table import Table
 from softmax_engine.problem import Array
 
 _IDENTIFIER = re.compile(r"(.* )?(id|no|nr|#)|index|row( ?number)?|(serial|order|record) number")
 _POSTCODE = re.compile(r"(.* )?((zip|post|postal) ?code|zip|plz)")
 _DATE = re.compile(r"\b(date|datetime|datum|fecha|timestamp|epoch|dob)\b|^day$|ed (at|on)$")
-_ODD_SIGN = r"^[-(]?[^[:ascii:]] ?\d"
 # Days as spreadsheets count them, then 20240131, then seconds and milliseconds since 1970.
 _DATE_RANGES = ((10_000, 60_000), (19e6, 21e6), (3e8, 3e9), (3e11, 3e12))
 _DAYS_FROM_2000_TO_2035 = (36_526, 49_674)
@@ -76,11 +74,6 @@ def counts_the_rows(column: Column) -> bool:
 
 def is_postcode(column: Column) -> bool:
     return bool(_POSTCODE.fullmatch(_words(column.name)))
-
-
-def may_be_garbled_prices(column: Column) -> bool:
-    """Under the wrong encoding, a currency sign is a letter, and its column is taken for text."""
-    return column.kind == "text" and bool(matching(column.texts, _ODD_SIGN).mean() > 0.5)
 
 
 def may_be_dates(column: Column) -> bool:

@@ -61,13 +61,6 @@ class Table:
         where = f"row {self.row_numbers[row]:,} of column {column.name!r}"
         return InputError(f"{where} holds {column.cell(row)[:60]!r}, {reason}")
 
-    def spelling_fault(self, column: Column, row: int) -> InputError:
-        reason = (
-            f"if the file is in {self.guessed_encoding}, which is a guess. Save it as CSV UTF-8"
-            " or, if that spelling is right, say to read the column as categories"
-        )
-        return self.fault(column, row, reason)
-
     def finite_numbers(self, column: Column) -> Array:
         numbers = column.numbers
         if numbers.dtype != np.uint8 and (is_infinite := np.isinf(numbers)).any():

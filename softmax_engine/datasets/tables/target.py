@@ -63,7 +63,11 @@ def _check_spelling(table: Table, column: Column, labels: list[str]) -> None:
     share_allowed = 0.5 if table.guessed_encoding == "Windows-1252" else 0
     for code, label in enumerate(labels if table.guessed_encoding else ()):
         if sum(not letter.isascii() for letter in label) > share_allowed * len(label):
-            raise table.spelling_fault(column, int(np.argmax(column.categories.codes == code)))
+            reason = (
+                f"if the file is in {table.guessed_encoding}, which is a guess. Save it as CSV"
+                " UTF-8 or, if that spelling is right, say to read the column as categories"
+            )
+            raise table.fault(column, int(np.argmax(column.categories.codes == code)), reason)
 
 
 def _classes(categories: Categories, where: str, reason: str) -> Outcomes:
