@@ -2,9 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 from softmax_engine.measuring.agreement import Agreement, relative_difference
+from softmax_engine.measuring.free_cores import time_blas_call
 from softmax_engine.measuring.timer import Timing, time_call
 from softmax_engine.reporter import Reporter
 from softmax_engine.units import format_ratio
@@ -38,14 +40,15 @@ class Comparison:
 
 
 def compare(calls: dict[str, Callable[[], Any]], size: str, reporter: Reporter) -> Comparison:
-    """The last call is the reference, and goes first because it is the quick one."""
+    """The last call, on whole arrays, is the reference, and goes first because it is quick."""
     comparison, expected = Comparison(size), None
     for label, call in reversed(calls.items()):
         reporter.raise_if_stopped()
         answer = call()
         expected = answer if expected is None else expected
         agreement = Agreement(relative_difference(answer, expected), TOLERANCE)
-        timing = time_call(call, between_samples=reporter.raise_if_stopped)
+        time_it = partial(time_call, call, between_samples=reporter.raise_if_stopped)
+        timing = time_it() if comparison.versions else time_blas_call(time_it)
         comparison = comparison.with_version(label, Version(timing, agreement))
         reporter.publish(comparison)
     return comparison

@@ -2,10 +2,12 @@
 
 import time
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from softmax_engine.measuring.agreement import Agreement, relative_difference
+from softmax_engine.measuring.free_cores import leans_on_blas, threads_for, time_blas_call
 from softmax_engine.measuring.timer import Timing, time_call
 from softmax_engine.models import catalogue
 from softmax_engine.models.catalogue import Implementation
@@ -40,9 +42,10 @@ def affordable_rows(
         return features.n_samples
     objective = Objective(implementation, problem.rows(slice(block)), training)
     call = objective.bind("gradient", np.zeros(problem.weights_shape))
-    began = time.perf_counter()
-    call()
-    rows = int(block * seconds / (time.perf_counter() - began))
+    with threads_for(implementation):
+        began = time.perf_counter()
+        call()
+        rows = int(block * seconds / (time.perf_counter() - began))
     if implementation.rung.takes == "lists":
         rows = min(rows, MOST_VALUES_KEPT // (1 + features.n_features))
     return min(features.n_samples, max(block, rows))
@@ -86,7 +89,8 @@ class FunctionTimer:
             # This call also prepares the data and compiles, off the clock.
             difference = relative_difference(objective.call(name, self._theta), expected[name])
             call = objective.bind(name, self._theta)
-            timing = time_call(call, seconds, self._reporter.raise_if_stopped)
+            time_it = partial(time_call, call, seconds, self._reporter.raise_if_stopped)
+            timing = time_blas_call(time_it) if leans_on_blas(implementation) else time_it()
             results[name] = FunctionResult(
                 replace(timing, scale=self._problem.features.n_samples / rows),
                 Agreement(difference, implementation.rung.tolerance),

@@ -10,6 +10,7 @@ import numpy as np
 
 from softmax_engine.datasets.catalogue import load_dataset
 from softmax_engine.measuring.agreement import compare_curves
+from softmax_engine.measuring.free_cores import threads_for
 from softmax_engine.measuring.functions import FunctionTimer
 from softmax_engine.measuring.machine import describe_machine
 from softmax_engine.measuring.race_result import Race, RungResult
@@ -120,7 +121,10 @@ class _Runner:
             self._give_way(name)
         watch = Watch(on_progress, on_compile, self.reporter.should_stop, budget, keep_history=True)
         implementation = self._implementation(name)
-        result = fit(implementation, self.problem, training, self.dataset.starting_weights(), watch)
+        theta = self.dataset.starting_weights()
+        with threads_for(implementation) as note:
+            result = fit(implementation, self.problem, training, theta, watch)
+        result = replace(result, note=result.note or note)
         self._update(results=self._with_result(name, RungResult(result)))
         self._judge(name, result)
         if result.status == "stopped":

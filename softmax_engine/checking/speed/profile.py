@@ -15,6 +15,7 @@ from softmax_engine.checking.user_code.functions import UserFunction
 from softmax_engine.checking.user_code.guard import Outcome
 from softmax_engine.explaining import growth
 from softmax_engine.explaining.line_times import peak_bytes, time_lines
+from softmax_engine.measuring.free_cores import blas_on_free_cores, time_blas_call
 from softmax_engine.measuring.functions import trial_weights
 from softmax_engine.measuring.timer import time_call
 from softmax_engine.models import catalogue
@@ -90,8 +91,10 @@ def measure(function: UserFunction, judgement: Judgement) -> Speed:
                 break
     nearest = max(rows for rows in points if rows <= course.rows)
     scale = (growth.estimate_at(points, course.rows) or points[nearest]) / points[nearest]
-    timing = replace(time_call(_bound(caller, _real_case(caller, nearest))), scale=scale)
+    call = _bound(caller, _real_case(caller, nearest))
+    timing = replace(time_blas_call(lambda: time_call(call)), scale=scale)
     traced = _real_case(caller, _size_to_trace(points, course.rows))
-    lines = time_lines(_bound(caller, traced), function.reach, 0.1)
+    with blas_on_free_cores():
+        lines = time_lines(_bound(caller, traced), function.reach, 0.1)
     remark = "It is handed its probabilities, which the rungs compute." * caller.takes("probs")
     return Speed(function.name, workload, points, timing, lines, remark)
