@@ -2,7 +2,9 @@
 
 import streamlit as st
 
-from pages.ui.server import ICON, ROUTES, lifespan
+from pages.ui import jobs
+from pages.ui.launch import code_file
+from pages.ui.server import ICON, ROUTES, STYLES, lifespan
 
 
 def main() -> None:
@@ -26,7 +28,13 @@ def main() -> None:
             st.Page("pages/runs.py", title="Runs", icon=":material/history:"),
         ],
     }
-    st.navigation(pages, position="top").run()
+    page = st.navigation(pages, position="top")
+    is_arrival = "page" not in st.session_state and not (page.url_path or st.query_params)
+    jobs.enter_page(page.url_path)
+    if is_arrival and code_file():
+        st.switch_page("pages/your_code.py")
+    st.html(STYLES)
+    page.run()
 
 
 app = st.App(main, lifespan=lifespan, routes=ROUTES)

@@ -22,7 +22,7 @@ PAGES = {
     "Model": ("", "h1:has-text('model')", ""),
     "Array basics": ("Why vectors win", ".matrices", "text=were checked"),
     "Code": ("Why vectors win", ".listing", "text=peak memory >> nth=1"),
-    "Scaling": ("Why vectors win", "h1:has-text('grows')", "text=to the power"),
+    "Scaling": ("Why vectors win", "h1:has-text('grows')", "text=as fast as"),
     "Traps": ("Why vectors win", "text=def stacked", "text=were checked"),
     "Your code": ("Your own", "h1:has-text('Your code')", ""),
     "Data": ("Your own", "h1:has-text('Data')", ""),

@@ -5,11 +5,12 @@ import streamlit as st
 
 from pages.ui import jobs
 from pages.ui.comparison_view import body_of, show_comparison
+from pages.ui.heading import page_title
 from pages.ui.matrices import edit_matrix, show_matrices
 from pages.ui.text import plain
 from softmax_engine.explaining import arrays
 
-st.title("Array basics", anchor=False)
+page_title("Array basics", has_settings=True)
 lessons = list(arrays.LESSONS)
 lesson = st.pills(
     "Lesson",

@@ -8,6 +8,7 @@ from pages.ui import jobs
 from pages.ui.controls import shipped_choice, source_control
 from pages.ui.data_options import file_options
 from pages.ui.data_view import show_preview
+from pages.ui.heading import page_title
 from pages.ui.text import plain
 from softmax_engine.datasets import limits
 from softmax_engine.datasets.catalogue import shipped_descriptions
@@ -105,7 +106,7 @@ files = shelf.entries()
 with st.sidebar:
     source = source_control(files)
 
-st.title("Bring your own data", anchor=False)
+page_title("Bring your own data")
 st.file_uploader(
     "A table (CSV, TSV, xlsx, Parquet), or IDX pictures and labels. It stays on your machine.",
     accept_multiple_files=True,

@@ -4,8 +4,9 @@ import streamlit as st
 
 from pages.ui.board import board, upload_control
 from pages.ui.contenders import best_contender, rival_control
+from pages.ui.heading import page_title
 
-st.title("Draw a digit", anchor=False)
+page_title("Draw a digit")
 top = st.container()
 upload, choice = st.columns([1, 2])
 with upload:

@@ -3,22 +3,24 @@
 import streamlit as st
 
 from pages.ui import jobs
+from pages.ui.heading import page_title
 from pages.ui.model_view import show_inspection
-from pages.ui.race_watch import refresh_when_race_ends
 from pages.ui.run_picker import pick_run
 from pages.ui.sweep_view import sweep_view
 from softmax_engine.inspecting.inspection import Inspection, can_inspect, inspect_run
 
-st.title("What the model learned", anchor=False)
-refresh_when_race_ends()
-race = pick_run("model", can_inspect)
+title, choice = st.columns([3, 2])
+with title:
+    page_title("What the model learned")
+with choice:
+    race = pick_run("model", "Run", "An example, trained just now", can_inspect)
 
 
 def show(inspection: Inspection | None) -> None:
     if inspection is None:
         st.skeleton(height=260)
         return
-    show_inspection(inspection, is_example=race is None)
+    show_inspection(inspection)
     if inspection.mistakes:  # so its data is still here
         sweep_view(inspection.race.settings, inspection.race.n_samples)
 

@@ -4,20 +4,34 @@ import streamlit as st
 
 from pages.ui import jobs, tab_race
 from pages.ui.controls import race_controls
+from pages.ui.heading import page_title
 from pages.ui.race_view import show_ladder, show_race
 from pages.ui.text import plain
+from softmax_engine.inspecting.inspection import can_inspect, reads_digits
 from softmax_engine.measuring.race_result import Race
 
 settings, description = race_controls()
-st.title("Race loops against vectors", anchor=False)
+page_title("Race loops against vectors", has_settings=True)
 last = tab_race.current_job()
 
-if settings is None:
-    remark = "Choose at least one implementation."
-elif last and last.arguments[0] != settings:
-    remark = "The settings have changed since this result. Start again to use them."
-else:
-    remark = "The same mathematics, written in several ways. How much does the way matter?"
+
+def next_steps() -> None:
+    st.page_link("pages/source.py", label="Why? See the slow lines", icon=":material/code:")
+    if last and last.latest and reads_digits(last.latest):
+        st.page_link("pages/draw.py", label="Draw it a digit", icon=":material/draw:")
+    elif last and last.latest and can_inspect(last.latest):
+        st.page_link("pages/model.py", label="What it learned", icon=":material/grid_on:")
+    st.page_link("pages/runs.py", label="Compare and export", icon=":material/history:")
+
+
+def remark() -> jobs.Remark:
+    if settings is None:
+        return "Choose at least one implementation."
+    if last and last.arguments[0] != settings:
+        return "The settings have changed since this result. Start again to use them."
+    if last and last.latest and last.latest.results:
+        return next_steps
+    return "The same mathematics, written in several ways. How much does the way matter?"
 
 
 def start() -> None:
@@ -41,5 +55,5 @@ jobs.live_view(
     show=show,
     show_before=lambda: show_ladder(description),
     can_start=settings is not None,
-    remark=remark,
+    remark=remark(),
 )

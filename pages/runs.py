@@ -2,13 +2,14 @@
 
 import streamlit as st
 
-from pages.ui import runs_view
+from pages.ui import run_list, runs_view
+from pages.ui.heading import page_title
 from pages.ui.race_view import show_race
 from pages.ui.text import plain
 from softmax_engine.figures.runs import MOST_OVERLAID
 from softmax_engine.storage.store import Store, StoreError
 
-st.title("Your runs", anchor=False)
+page_title("Your runs")
 runs_view.show_faults()
 store = Store()
 try:
@@ -28,12 +29,13 @@ if not runs:
         runs_view.import_control()
     st.stop()
 
-selected = runs_view.run_list(runs)
+st.caption(f"Tick one run to see it, or up to {MOST_OVERLAID} to compare them.")
+selected = run_list.table(runs)
 try:
     shown, fault = runs_view.in_full(selected[:MOST_OVERLAID]), ""
 except StoreError as error:
     shown, fault = [], str(error)
-runs_view.actions(selected, shown[0] if len(shown) == 1 else None)
+runs_view.actions(runs, selected, shown[0] if len(shown) == 1 else None)
 
 if fault:
     st.error(plain(fault))
@@ -42,4 +44,4 @@ elif len(shown) == 1:
 elif shown:
     runs_view.show_overlay(shown)
 most = f"The newest {MOST_OVERLAID} are drawn. " * (len(selected) > MOST_OVERLAID)
-st.caption(plain(f"{most}Tick two or more runs to overlay them. They are kept in {store.path}."))
+st.caption(plain(f"{most}Runs are kept in {store.path}."))

@@ -5,9 +5,11 @@ import streamlit as st
 from pages.ui import jobs
 from pages.ui.chart import chart, preload
 from pages.ui.controls import budget_control, data_control, implementations_control
-from pages.ui.text import legend, plain, table
+from pages.ui.heading import page_title
+from pages.ui.text import plain, table
 from softmax_engine.datasets.catalogue import describe
 from softmax_engine.explaining import scaling
+from softmax_engine.figures import markup
 from softmax_engine.figures.scaling import scaling_lines
 from softmax_engine.settings import Settings
 
@@ -23,35 +25,38 @@ with st.sidebar:
         bind="query-params",
     )
     names, budget = implementations_control(description.model), budget_control()
+settings = Settings(data, None, description.training, names, budget) if names else None
 
 
 def measure() -> None:
-    settings = Settings(data, None, description.training, names, budget)
-    jobs.start("scaling", scaling.run_scaling, settings, axis)
+    jobs.start("scaling", scaling.run_scaling, settings, axis, ends_with_page=True)
 
 
 def show(result: scaling.Scaling) -> None:
     rungs = tuple(result.rung(name) for name in result.curves)
-    st.markdown(f"**{plain('Measuring…' if result.activity else scaling.headline(result))}**")
-    legend(rungs)
-    chart(scaling_lines(result), "scaling", f"Time against {result.axis}", 340)
+    st.subheader(plain("Measuring…" if result.activity else scaling.headline(result)), anchor=False)
+    st.html(markup.legend(map(markup.rung_swatch, rungs)))
+    chart(scaling_lines(result), "scaling", f"Time against {result.axis}", 400)
     st.caption(
-        f"With {result.fixed}. On log-log axes the slope is the order of growth and the gap is the"
-        " constant. Dotted lines are estimates; dashed ones mark an overtaking."
+        f"With {result.fixed}. The slope is the order of growth, and the gap is the constant."
+        " Dots are estimates, and a ring marks an overtaking."
     )
-    table(scaling.table(result), rungs)
-    st.caption(plain(" ".join(scaling.remarks(result))))
+    if not result.activity:
+        table(scaling.table(result), rungs)
+        st.caption(plain(" ".join(scaling.remarks(result))))
 
 
-st.title("How time grows with size", anchor=False)
-if names and not jobs.job_in("scaling"):
+page_title("How time grows with size", has_settings=True)
+if settings and not jobs.holds("scaling", settings, axis):
     measure()
 jobs.live_view(
     "scaling",
-    "Measure",
+    "Measure again",
     measure,
     show,
     show_before=preload,
-    can_start=bool(names),
-    remark="Does vectorizing change the slope, or only the height?",
+    can_start=bool(settings),
+    remark="Does vectorizing change the slope, or only the height?"
+    if settings
+    else "Choose at least one implementation.",
 )

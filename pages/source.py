@@ -4,10 +4,12 @@ import streamlit as st
 
 from pages.ui import jobs
 from pages.ui.controls import data_control
+from pages.ui.heading import page_title
 from pages.ui.listing import listing
-from pages.ui.text import plain, swatch
+from pages.ui.text import plain
 from softmax_engine.datasets.catalogue import describe
 from softmax_engine.explaining import source
+from softmax_engine.figures import markup
 from softmax_engine.models import catalogue
 from softmax_engine.units import format_bytes
 
@@ -41,7 +43,7 @@ def show_rung(name: str, profile: source.RungProfile | None) -> None:
     if profile:
         memory = format_bytes(profile.peak_bytes)
         measured = f"{profile.lines_run:,} Python lines run · peak memory {memory}"
-    st.html(f"<b>{swatch(rungs[name])}</b> &nbsp; <small>{measured}</small>")
+    st.html(f"<b>{markup.rung_swatch(rungs[name])}</b> &nbsp; <small>{measured}</small>")
     functions = profile.functions if profile else source.unprofiled(model.name, name, function)
     listing(functions, rungs[name].colour)
     if profile:
@@ -62,7 +64,7 @@ def show(profiles: source.Profiles | None) -> None:
     st.caption("Tracing slows Python lines, so these shares never feed the timing bars.")
 
 
-st.title("Where the time goes", anchor=False)
+page_title("Where the time goes", has_settings=True)
 lower, higher = (rungs[name] for name in sorted(names, key=list(rungs).index))
 formula, idea = st.columns(2, vertical_alignment="center")
 formula.latex(model.formulas[function])

@@ -6,6 +6,7 @@ import streamlit as st
 
 from pages.ui import jobs
 from pages.ui.comparison_view import body_of, show_bars, show_comparison
+from pages.ui.heading import page_title
 from pages.ui.text import plain, table
 from softmax_engine.explaining import classics
 from softmax_engine.explaining.comparison import Comparison
@@ -14,7 +15,7 @@ from softmax_engine.measuring.summary import format_timing
 
 SECONDS_BEFORE_ESTIMATING = 5.0
 
-st.title("Traps", anchor=False)
+page_title("Traps", has_settings=True)
 name = st.pills(
     "Trap",
     list(TRAPS),

@@ -2,14 +2,15 @@
 
 import streamlit as st
 
-from pages.ui import jobs, watched_code
+from pages.ui import jobs, launch, watched_code
 from pages.ui.check_view import show_check
+from pages.ui.heading import page_title
 from pages.ui.race_view import show_race
 from pages.ui.text import plain
 from softmax_engine.checking.client import race_file
 from softmax_engine.checking.samples import EXAMPLE, STARTER
 
-own_file = watched_code.launched_with()
+own_file = launch.code_file()
 watched = watched_code.watch(own_file or EXAMPLE)
 
 
@@ -18,14 +19,14 @@ def show_source() -> None:
         st.code(EXAMPLE.read_text("utf-8"), line_numbers=True)
 
 
-st.title("Is your code right, and how fast?", anchor=False)
+page_title("Is your code right, and how fast?")
 if own_file:
     remark = f"Watching {own_file}. Save it, and this page checks it again."
 else:
     remark = "This is a worked example, checked just now."
     with st.container(horizontal=True, vertical_alignment="center"):
         st.markdown(
-            "To check your own file, start with `softmax-engine dashboard --code mine.py`.",
+            f"To check your own file, start with `{launch.command()} --code mine.py`.",
             width="content",
         )
         st.download_button(

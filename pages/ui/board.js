@@ -2,6 +2,7 @@
 
 const BOX = 500; // stroke coordinates, whatever the canvas's size on the screen
 const PEN = 14, SIDE = 28;
+const MS_TO_FINISH = 1800; // longer than the pause between two strokes of one digit
 const FOR = [43, 131, 214], AGAINST = [232, 98, 44], GREY = [140, 140, 140];
 
 const bytesOf = (text) => Uint8Array.from(atob(text), (letter) => letter.charCodeAt(0));
@@ -65,17 +66,17 @@ class Card {
 class Board {
   constructor(root, data) {
     Object.assign(this, { root, strokes: data.strokes, turn: data.turn, pointer: null });
+    Object.assign(this, { earlier: [], isFinished: data.strokes.length > 0 });
     this.cards = data.cards.map(() => new Card(this));
     this.canvas = root.querySelector(".ink");
     this.canvas.onpointerdown = (event) => this.begin(event);
     this.canvas.onpointermove = (event) => this.extend(event);
     this.canvas.onlostpointercapture = (event) => this.end(event);
-    root.querySelector(".undo").onclick = () => this.replace(this.strokes.slice(0, -1));
+    root.querySelector(".undo").onclick = () => this.undo();
     root.querySelector(".clear").onclick = () => this.replace([]);
     root.querySelector(".random").onclick = () => this.replace([], "random");
     this.onKey = (event) => {
-      if (event.key !== "z" || !(event.ctrlKey || event.metaKey) || !this.strokes.length) return;
-      if (this.pointer === null) this.replace(this.strokes.slice(0, -1));
+      if (event.key === "z" && (event.ctrlKey || event.metaKey) && this.pointer === null) this.undo();
     };
     // The slider moves in octaves, so that halving and doubling are equally far.
     const [min, max] = data.temperatureRange.map(Math.log2);
@@ -88,7 +89,10 @@ class Board {
     if (event.button !== 0 || this.pointer !== null) return; // another button, or a resting palm
     this.pointer = event.pointerId;
     this.canvas.setPointerCapture(event.pointerId);
-    this.strokes = [...this.strokes, []];
+    clearTimeout(this.finishing);
+    this.earlier.push(this.strokes);
+    this.strokes = this.isFinished && !event.shiftKey ? [[]] : [...this.strokes, []];
+    this.isFinished = false;
     this.extend(event);
   }
 
@@ -110,10 +114,21 @@ class Board {
     const isTap = stroke.every((point) => Math.hypot(point[0] - x, point[1] - y) <= PEN / 2);
     if (isTap) stroke.length = 1; // it looks like a dot, so don't enlarge its tremor into a digit
     this.replace(this.strokes);
+    this.finishing = setTimeout(() => {
+      this.isFinished = true;
+      this.paint();
+    }, MS_TO_FINISH);
+  }
+
+  // What it brings back stays open to more strokes, however long the pause.
+  undo() {
+    if (this.strokes.length) this.replace(this.earlier.pop() ?? this.strokes.slice(0, -1));
   }
 
   replace(strokes, wish = "strokes") {
-    Object.assign(this, { strokes, explained: null, turn: this.turn + 1 });
+    clearTimeout(this.finishing);
+    if (!strokes.length) this.earlier = [];
+    Object.assign(this, { strokes, explained: null, isFinished: false, turn: this.turn + 1 });
     this.send("drawing", { strokes, wish, turn: this.turn });
     this.paint();
   }
@@ -133,7 +148,9 @@ class Board {
       pen.moveTo(stroke[0][0] - 0.01, stroke[0][1]); // so that a tap leaves a dot
       for (const point of stroke) pen.lineTo(...point);
     }
+    pen.globalAlpha = this.isFinished ? 0.35 : 1;
     pen.stroke();
+    pen.globalAlpha = 1;
     const hasPicture = !this.strokes.length && this.data.preview && this.data.turn === this.turn;
     if (hasPicture && this.preview.naturalWidth) {
       const { naturalWidth: width, naturalHeight: height } = this.preview;
@@ -143,6 +160,7 @@ class Board {
     }
     const isEmpty = !this.strokes.length && !hasPicture;
     this.root.querySelector(".hint").hidden = !isEmpty;
+    this.root.querySelector(".next").hidden = !(this.isFinished && this.strokes.length);
     this.root.querySelector(".undo").disabled = !this.strokes.length;
     this.root.querySelector(".clear").disabled = isEmpty;
   }
@@ -159,7 +177,7 @@ class Board {
     const needsPaint = !this.data || data.preview || this.data.preview || data.turn > this.turn;
     Object.assign(this, { data, send });
     if (data.turn > this.turn) { // an upload took the drawing's place
-      Object.assign(this, { strokes: [], turn: data.turn, explained: null, pointer: null });
+      Object.assign(this, { strokes: [], earlier: [], turn: data.turn, explained: null, pointer: null });
     }
     this.root.querySelector(".dial output").textContent = data.temperature;
     this.dial.setAttribute("aria-valuetext", data.temperature);

@@ -9,20 +9,13 @@ from pages.ui.listing import listing
 from pages.ui.text import plain
 from softmax_engine.checking import summary
 from softmax_engine.checking.report import Finding, Report, Speed, Verdict
+from softmax_engine.explaining.source import unprofiled
 from softmax_engine.figures import your_code as figures
 from softmax_engine.figures.bars import bars_height
 from softmax_engine.models import catalogue
 from softmax_engine.models.ladder import OTHER_COLOUR
 
 _MARKS = {"right": ("✓", "#009E73"), "wrong": ("✗", "#E4453A"), "not judged": ("?", "#8c8c8c")}
-_CARDS_STYLE = """<style>
-.verdicts { display: flex; flex-wrap: wrap; gap: .6rem; }
-.verdicts > div {
-  flex: 1 1 13rem; max-width: 30rem; padding: .45rem .8rem; overflow-wrap: anywhere;
-  border: 1px solid #8884; border-left-width: 4px; border-radius: .5rem;
-}
-.verdicts small { display: block; opacity: .8; }
-</style>"""
 
 
 def _card(verdict: Verdict) -> str:
@@ -107,8 +100,11 @@ def _show_speed(report: Report) -> None:
         ours.markdown(
             f"**The next step: {plain(step.rung.label)}**, `{path.parent.name}/{path.name}`"
         )
-        source = path.read_text("utf-8")
-        ours.code(source[source.find("\ndef ") + 1 :], height=320, wrap_lines=True)
+        model, job = catalogue.models()[speed.workload.model], speed.workload.function
+        shown = job if job in model.functions else model.functions[0]  # which holds a softmax
+        functions = unprofiled(model.name, step.rung.name, shown)
+        source = "\n\n".join("\n".join(line.text for line in lines) for lines in functions)
+        ours.code(source, wrap_lines=True)
         ours.caption(plain(step.rung.idea))
 
 
@@ -120,9 +116,7 @@ def show_check(report: Report, previous: Report | None) -> None:
         elif previous and report.speeds and not report.activity:
             st.caption("Since the previous save: no clear change in speed.")
         if report.verdicts:
-            st.html(
-                f'{_CARDS_STYLE}<div class="verdicts">{"".join(map(_card, report.verdicts))}</div>'
-            )
+            st.html(f'<div class="verdicts">{"".join(map(_card, report.verdicts))}</div>')
         for note in report.notes:
             st.caption(plain(note))
         for finding in report.findings:

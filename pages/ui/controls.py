@@ -18,7 +18,7 @@ from softmax_engine.settings import DEFAULT_STEPS, RANGES, SOLVERS, DataChoice, 
 from softmax_engine.storage import shelf
 
 _ROW_CHOICES = (100, 200, 500, 1000, 2000, 5000, 10_000, 20_000, 40_000, 100_000, 200_000, 500_000)
-_DEFAULT_ROWS, _DEFAULT_BUDGET = 1000, 3.0
+_LESSON_ROWS, _DEFAULT_BUDGET = 1000, 3.0
 _NUMBERS = {  # label, and how far the arrows move it
     "temperature": ("Temperature", 0.1),
     "l2": ("Regularization", 1e-4),
@@ -86,39 +86,20 @@ def data_control() -> DataChoice:
     return shipped_choice(source)
 
 
-def controls_for(settings: Settings, n_samples: int) -> dict[str, str | list[str]]:
-    """The Race page's URL parameters, which hold each option as its widget shows it."""
-    numbers = asdict(settings.training) | {"rows": n_samples, "budget": settings.budget}
-    rungs = catalogue.available_rungs()
-    return {
-        **{key: str(value) for key, value in numbers.items() if value is not None},
-        "solver": SOLVERS[settings.training.solver],
-        "implementations": [rungs[n].label for n in rungs if n in settings.implementations],
-    }
-
-
-def open_race_page(choice: DataChoice, controls: dict[str, str | list[str]]) -> None:
-    """With this data chosen and the controls set, if the data is still in the list."""
-    labels = [label for label, entry in shelf.entries().items() if entry.choice == choice]
-    if not (labels or is_shipped(choice)):
-        st.switch_page("pages/race.py")
-    link = controls | {"data": labels[0] if labels else describe(choice).label}
-    for column in () if labels else describe(choice).optional_columns:
-        link[f"without_{column}"] = str(column in choice.leave_out).lower()
-    for key in (*link, "controls_follow"):
-        st.session_state.pop(key, None)  # or an old value would beat a default in the link
-    st.switch_page("pages/race.py", query_params=link)
+def _default_rows(choice: DataChoice, description: Description) -> int:
+    """The lessons want a quick race, but someone's own data is there to be learnt in full."""
+    return min(_LESSON_ROWS, description.n_samples) if is_shipped(choice) else description.n_samples
 
 
 def _follow_data(choice: DataChoice, description: Description) -> None:
     """Other data brings its own defaults, on whichever page it was chosen. A link keeps its own."""
     current = (choice.source, description.fingerprint)
     if st.session_state.setdefault("controls_follow", current) != current:
-        rows = min(_DEFAULT_ROWS, description.n_samples)
+        rows = _default_rows(choice, description)
         st.session_state.update(asdict(description.training), rows=rows, controls_follow=current)
 
 
-def rows_control(description: Description) -> int:
+def rows_control(choice: DataChoice, description: Description) -> int:
     available = description.n_samples
     choices = {rows for rows in _ROW_CHOICES if rows < available} | {available}
     for linked in (st.query_params.get("rows", ""), str(st.session_state.get("rows"))):
@@ -129,7 +110,7 @@ def rows_control(description: Description) -> int:
     rows: int = st.select_slider(
         "Dataset size (rows)",
         sorted(choices),
-        min(_DEFAULT_ROWS, available),
+        _default_rows(choice, description),
         key="rows",
         help=RANGES["rows"].help,
         bind="query-params",
@@ -192,7 +173,7 @@ def race_controls() -> tuple[Settings | None, Description]:
         choice = data_control()
         description = describe(choice)
         _follow_data(choice, description)
-        rows, training = rows_control(description), training_controls(description)
+        rows, training = rows_control(choice, description), training_controls(description)
         implementations, budget = implementations_control(description.model), budget_control()
     settings = (
         Settings(choice, rows, training, implementations, budget) if implementations else None

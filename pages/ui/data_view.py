@@ -1,13 +1,12 @@
 """Shows a data set: samples, class balance, and what was done to it."""
 
-import base64
 import html
-import io
 
 import streamlit as st
 from PIL import Image
 
 from pages.ui.chart import chart
+from pages.ui.gallery import data_url
 from pages.ui.text import plain, table
 from softmax_engine.datasets.dataset import Description
 from softmax_engine.datasets.preview import Preview
@@ -15,23 +14,12 @@ from softmax_engine.figures.balance import balance_caption, balance_chart
 from softmax_engine.models import catalogue
 from softmax_engine.problem import Array
 
-_STYLE = """<style>
-.samples { display: grid; grid-template-columns: repeat(10, minmax(0, 1fr)); gap: 4px; }
-.samples figure { margin: 0; text-align: center; }
-.samples figcaption { overflow: hidden; text-overflow: ellipsis; white-space: nowrap; }
-.samples img { width: 100%; image-rendering: pixelated; border-radius: 4px; }
-.steps { display: grid; grid-template-columns: max-content minmax(0, 1fr); gap: .3rem 1.2rem; }
-.steps { padding: 0 !important; margin: 0; }
-.steps dt { opacity: .75; font-size: inherit; font-weight: 400; }
-.steps dd { margin: 0; overflow-wrap: anywhere; font-size: inherit; }
-</style>"""
 _MOST_COLUMNS_LISTED = 200
 
 
 def _sample_strip(name: str, pictures: Array) -> str:
-    file, name = io.BytesIO(), html.escape(name)
-    Image.fromarray(pictures.reshape(-1, pictures.shape[-1])).save(file, "PNG")
-    source = f"data:image/png;base64,{base64.b64encode(file.getvalue()).decode()}"
+    name = html.escape(name)
+    source = data_url(Image.fromarray(pictures.reshape(-1, pictures.shape[-1])))
     image = f'<img src="{source}" alt="Samples of {name}">'
     return f"<figure><figcaption>{name}</figcaption>{image}</figure>"
 
@@ -71,7 +59,7 @@ def show_preview(preview: Preview) -> None:
     with samples:
         if preview.pictures:
             strips = "".join(_sample_strip(*entry) for entry in preview.pictures.items())
-            st.html(f'{_STYLE}<div class="samples">{strips}</div>')
+            st.html(f'<div class="samples">{strips}</div>')
             st.caption("The first training pictures of each class.")
         elif preview.first_rows:
             _first_rows(preview)
@@ -82,7 +70,7 @@ def show_preview(preview: Preview) -> None:
     st.subheader("What was done", anchor=False)
     steps = _steps(preview.description).items()
     listed = "".join(f"<dt>{html.escape(a)}</dt><dd>{html.escape(b)}</dd>" for a, b in steps)
-    st.html(f'{_STYLE}<dl class="steps">{listed}</dl>')
+    st.html(f'<dl class="steps">{listed}</dl>')
     if preview.columns and not preview.pictures:
         uses = preview.columns[:_MOST_COLUMNS_LISTED]
         table([{"Column": use.name, "Used as": use.role, "How": use.detail} for use in uses])

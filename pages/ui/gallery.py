@@ -10,15 +10,6 @@ from PIL import Image
 
 from softmax_engine.problem import Array
 
-_STYLE = """<style>
-.gallery { display: grid; gap: .5rem; }
-.gallery figure { margin: 0; text-align: center; font-size: .9rem; overflow-wrap: anywhere; }
-.gallery img {
-  display: block; width: 100%; image-rendering: pixelated; border-radius: .3rem;
-  background: #8c8c8c14;
-}
-</style>"""
-
 
 def data_url(image: Image.Image) -> str:
     image.save(buffer := io.BytesIO(), "PNG", compress_level=1)
@@ -33,4 +24,4 @@ def gallery(pictures: Iterable[tuple[Array, str]], narrowest: str) -> None:
         for picture, caption in pictures
     )
     columns = f"repeat(auto-fill, minmax({narrowest}, 1fr))"
-    st.html(f'{_STYLE}<div class="gallery" style="grid-template-columns:{columns}">{figures}</div>')
+    st.html(f'<div class="gallery" style="grid-template-columns:{columns}">{figures}</div>')

@@ -10,6 +10,7 @@ from pages.ui.text import plain
 from softmax_engine.worker.client import Job
 
 Result = TypeVar("Result")
+Remark = str | Callable[[], None]
 
 _SECONDS_BETWEEN_REFRESHES = 0.25
 _SECONDS_FOR_FIRST_NEWS, _SECONDS_FOR_STOP = 0.15, 0.35
@@ -21,12 +22,33 @@ def job_in(slot: str) -> Job[Any] | None:
     return job
 
 
+def holds(slot: str, *arguments: Any) -> bool:
+    job = job_in(slot)
+    return job is not None and job.arguments == arguments
+
+
 def keep(slot: str, job: Job[Any]) -> None:
     st.session_state[f"job:{slot}"] = job
 
 
 def forget(slot: str) -> None:
     st.session_state.pop(f"job:{slot}", None)
+
+
+def _page_slots() -> set[str]:
+    slots: set[str] = st.session_state.setdefault("page-slots", set())
+    return slots
+
+
+def enter_page(name: str) -> None:
+    """Ends what the last page began unasked, so that this one's work doesn't wait behind it."""
+    if st.session_state.get("page") == name:
+        return
+    st.session_state["page"] = name
+    for slot in _page_slots():
+        if (job := job_in(slot)) and not job.done:
+            WORKER.stop(job)
+            forget(slot)
 
 
 def _replace(slot: str, task: Callable[..., Result], *arguments: Any) -> Job[Result]:
@@ -42,9 +64,12 @@ def start(
     task: Callable[..., Result],
     *arguments: Any,
     worth_showing: Callable[[Result], bool] = lambda snapshot: True,
+    ends_with_page: bool = False,
 ) -> None:
     """Replace the slot's job. Waits a moment for news, which would otherwise miss a refresh."""
     job = _replace(slot, task, *arguments)
+    if ends_with_page:
+        _page_slots().add(slot)
     job.wait(_SECONDS_FOR_FIRST_NEWS, lambda: job.latest is not None and worth_showing(job.latest))
 
 
@@ -69,7 +94,7 @@ def live_view(
     show: Callable[[Any], None],
     show_before: Callable[[], None] = lambda: None,
     can_start: bool = True,
-    remark: str = "",
+    remark: Remark = "",
 ) -> None:
     """A start button, Stop and a progress bar, above `show(the job's latest snapshot)`.
 
@@ -106,6 +131,8 @@ def live_view(
                 st.progress(min(1.0, getattr(job.latest, "share_done", 0.0)), _activity(job))
             elif is_warming_up:
                 st.caption("Compiling and loading in the background. You can start already.")
+            elif callable(remark):
+                remark()
             else:
                 st.caption(remark)
         with st.container():
@@ -126,6 +153,7 @@ def keep_current(
     job = job_in(slot)
     if job is None or job.arguments != arguments:
         job = _replace(slot, task, *arguments)
+        _page_slots().add(slot)
     is_running = not job.done
 
     @st.fragment(run_every=_SECONDS_BETWEEN_REFRESHES if is_running else None)

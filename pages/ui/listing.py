@@ -7,18 +7,6 @@ import streamlit as st
 
 from softmax_engine.explaining.line_times import Line
 
-_STYLE = """<style>
-.listing { overflow-x: auto; border: 1px solid #8884; border-radius: .5rem; padding: .4rem 0; }
-.listing table { border-collapse: collapse; width: 100%; font-size: .8rem; white-space: nowrap; }
-.listing :is(td, th) { padding: 0 .4rem; text-align: right; vertical-align: top; }
-.listing th { font-weight: 400; opacity: .75; }
-.listing td.code {
-  text-align: left; width: 100%; white-space: pre-wrap; overflow-wrap: anywhere;
-  font-family: "Source Code Pro", monospace; padding-left: 2.4rem; text-indent: -2rem;
-}
-.listing tbody + tbody tr:first-child td { padding-top: .9rem; }
-</style>"""
-
 
 def _narrow(text: str) -> str:
     """Half the indentation, so that two listings fit side by side."""
@@ -39,4 +27,4 @@ def listing(functions: Sequence[Sequence[Line]], colour: str) -> None:
         f"<tbody>{''.join(_row(line, colour) for line in lines)}</tbody>" for lines in functions
     )
     head = "<thead><tr><th>time</th><th>runs</th><td></td></tr></thead>"
-    st.html(f'{_STYLE}<div class="listing"><table>{head}{bodies}</table></div>')
+    st.html(f'<div class="listing"><table>{head}{bodies}</table></div>')

@@ -6,16 +6,6 @@ import streamlit as st
 from softmax_engine.models.ladder import OTHER_COLOUR
 from softmax_engine.problem import Array
 
-_STYLE = """
-.matrices { display: flex; flex-wrap: wrap; gap: 1rem 2.5rem; align-items: start; }
-.matrices table { border-spacing: 3px; border-collapse: separate; }
-.matrices caption { caption-side: top; text-align: left; color: inherit; white-space: nowrap; }
-.matrices td {
-  min-width: 2.9rem; height: 2.5rem; padding: 0 .4rem; text-align: center; font-size: 1.1rem;
-  border-radius: .4rem; background: #8882;
-}
-.matrices td[tabindex] { cursor: pointer; }
-"""
 _LIT = f"{{ background: {OTHER_COLOUR}; color: white; }}"
 
 
@@ -62,5 +52,5 @@ def show_matrices(operands: list[Array], feeds: list[Array], line: str, result: 
     for cell in range(result.size):
         lit.append(f".matrices:has(.result-{cell}:hover) .feeds-{cell}")
         lit.append(f"{unpointed}:has(.result-{cell}:focus) .feeds-{cell}")
-    style = f"<style>{_STYLE}{', '.join(lit)} {_LIT}</style>"
+    style = f"<style>{', '.join(lit)} {_LIT}</style>"
     st.html(f'{style}<div class="matrices">{"".join(tables)}</div>')

@@ -89,9 +89,8 @@ def _show_confusion(inspection: Inspection, mistakes: Mistakes) -> None:
         st.caption(plain(figures.confusion_caption(inspection, mistakes)))
 
 
-def show_inspection(inspection: Inspection, is_example: bool) -> None:
-    origin = "An example, trained just now. Race, and your own run appears here. " * is_example
-    st.caption(plain(origin + summary.describe_settings(inspection.race)))
+def show_inspection(inspection: Inspection) -> None:
+    st.caption(plain(summary.describe_settings(inspection.race)))
     _show_weights(inspection)
     if (mistakes := inspection.mistakes) is None:
         st.info(plain(f"Its mistakes can't be shown. {inspection.why_no_mistakes}"))

@@ -6,9 +6,10 @@ import numpy as np
 import streamlit as st
 
 from pages.ui.chart import chart, preload
-from pages.ui.text import legend, plain, swatch, table
+from pages.ui.text import plain, table
 from softmax_engine.datasets.dataset import Description
 from softmax_engine.datasets.shipped import mnist
+from softmax_engine.figures import markup
 from softmax_engine.figures import race as figures
 from softmax_engine.figures.bars import bars_height
 from softmax_engine.measuring import summary
@@ -19,17 +20,19 @@ from softmax_engine.problem import Array
 
 @st.cache_resource(show_spinner=False)
 def _digit_strip() -> Array:
-    digits = mnist.read_part("t10k").features.values[:64].reshape(2, 32, 28, 28)
-    ink = digits.transpose(0, 2, 1, 3).reshape(56, -1)
+    digits = mnist.read_part("t10k").features.values[:140].reshape(5, 28, 28, 28)
+    ink = digits.transpose(0, 2, 1, 3).reshape(5 * 28, -1)
     return np.dstack([np.full((*ink.shape, 3), 136, np.uint8), ink])  # grey on either theme
 
 
 def show_ladder(description: Description) -> None:
     rungs = catalogue.available_rungs(description.model).values()
-    for column, rung in zip(st.columns(len(rungs), border=True), rungs, strict=True):
-        column.html(f"<b>{swatch(rung)}</b><p style='margin:.5em 0 0'>{html.escape(rung.idea)}</p>")
-        if rung.sketch:
-            column.code(rung.sketch)
+    cards = "".join(
+        f'<div style="--colour:{rung.colour}"><b>{markup.rung_swatch(rung)}</b>'
+        f"<p>{html.escape(rung.idea)}</p><pre>{html.escape(rung.sketch)}</pre></div>"
+        for rung in rungs
+    )
+    st.html(f'<div class="ladder">{cards}</div>')
     if description == mnist.DESCRIPTION:
         st.image(_digit_strip(), width="stretch", output_format="PNG")
     model = catalogue.models()[description.model]
@@ -39,9 +42,8 @@ def show_ladder(description: Description) -> None:
 
 
 def show_race(race: Race, key: str = "race") -> None:
-    rungs = tuple(race.rung(name) for name in race.results)
-    with st.container():
-        is_running = race.status == "running"
+    is_running = race.status == "running"
+    with st.container(gap="xsmall"):
         st.subheader(plain("Racing…" if is_running else summary.headline(race)), anchor=False)
         st.caption(plain(summary.describe_settings(race)))
         for warning in summary.warnings(race):
@@ -49,27 +51,31 @@ def show_race(race: Race, key: str = "race") -> None:
     if not race.results:
         return
 
-    legend(rungs[::-1])
+    st.html(markup.scoreboard(race))
     by_step, by_seconds = st.columns(2)
     with by_step:
-        chart(figures.cost_by_step(race), f"{key}-by-step", "Cost by step", 290)
+        chart(figures.cost_by_step(race), f"{key}-by-step", "Cost by step", 280)
         st.caption(figures.step_caption(race))
     with by_seconds:
-        chart(figures.cost_by_seconds(race), f"{key}-by-seconds", "Cost by seconds", 290)
+        chart(figures.cost_by_seconds(race), f"{key}-by-seconds", "Cost by seconds", 280)
         st.caption(figures.seconds_caption(race))
-    table(summary.fit_table(race), rungs)
     with st.container():
-        for note in summary.notes(race):
-            st.caption(plain(note))
+        if any(result.functions for result in race.results.values()):
+            _show_functions(race, key)
+    if not is_running:
+        _show_details(race, key)
 
-    if any(result.functions for result in race.results.values()):
-        _show_functions(race, key)
+
+def _show_details(race: Race, key: str) -> None:
+    st.subheader("The fits in numbers", anchor=False)
+    table(summary.fit_table(race), [race.rung(name) for name in race.results])
+    for note in summary.notes(race):
+        st.caption(plain(note))
     if race.actual_and_predicted is not None:
         st.subheader("Predicted against actual", anchor=False)
         chart(figures.predicted_against_actual(race), f"{key}-fit", "Predicted against actual", 380)
         st.caption(plain(figures.prediction_caption(race)))
-    if race.machine:
-        st.caption(plain(summary.conditions(race)))
+    st.caption(plain(summary.conditions(race)))
 
 
 def _show_functions(race: Race, key: str) -> None:

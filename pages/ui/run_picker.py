@@ -10,7 +10,7 @@ from softmax_engine.measuring import summary
 from softmax_engine.measuring.race_result import Race
 from softmax_engine.storage.store import SavedRun, Store, StoreError
 
-_UNSAVED = "unsaved"
+_UNSAVED, _OWN = "unsaved", "none"
 
 
 def _is_trained(race: Race) -> bool:
@@ -34,45 +34,60 @@ def _load(key: str, run_id: str) -> Race | None:
     return kept
 
 
-def pick_run(key: str, suits: Callable[[Race], bool]) -> Race | None:
-    """A selector over the tab's last race, which it starts at, and the saved runs.
-
-    `suits` sees saved runs with arrays of the right shapes that hold only zeros.
-    """
+def _last_race(suits: Callable[[Race], bool]) -> Race | None:
+    """While the tab's race is still running, arranges for the page to refresh when it ends."""
     job = jobs.job_in(tab_race.SLOT)
-    last: Race | None = job.latest if job and job.done else None
-    if last and not (_is_trained(last) and suits(last)):
-        last = None
-    last_id = last and (last.run_id or _UNSAVED)
-    labels = {last_id: "This tab's last race"} if last_id else {}
+    is_running = job is not None and not job.done
+
+    @st.fragment(run_every=0.5)
+    def watch() -> None:
+        if job and job.done:
+            st.rerun()
+
+    with st.container():  # always there, so that what follows keeps its place on the page
+        if is_running:
+            watch()
+    race: Race | None = job.latest if job and not is_running else None
+    return race if race and _is_trained(race) and suits(race) else None
+
+
+def _saved_labels(suits: Callable[[Race], bool]) -> dict[str, str]:
+    labels: dict[str, str] = {}
+    for run in Store().outlines()[0]:
+        if _is_trained(run.race) and suits(run.race):
+            label = _label(run)
+            # Streamlit tells options apart by their text.
+            labels[run.id] = f"{label} · {run.id[:6]}" if label in labels.values() else label
+    return labels
+
+
+def pick_run(key: str, title: str, otherwise: str, suits: Callable[[Race], bool]) -> Race | None:
+    """A selector over the page's own model, the tab's last race and the saved runs.
+
+    Gives None for the page's own, which `otherwise` names. `suits` sees saved runs with arrays of
+    the right shapes that hold only zeros.
+    """
+    selector = st.container()
+    last = _last_race(suits)
+    last_id = (last.run_id or _UNSAVED) if last else _OWN
+    labels = {last_id: "This tab's last race"} | {_OWN: otherwise}
     try:
-        for run in Store().outlines()[0]:
-            if _is_trained(run.race) and suits(run.race):
-                label = _label(run)
-                # Streamlit tells options apart by their text.
-                labels[run.id] = f"{label} · {run.id[:6]}" if label in labels.values() else label
+        labels |= _saved_labels(suits)
     except StoreError as error:
         st.caption(plain(str(error)))
-    if not labels:
-        return None
-
-    linked = st.query_params.get(tab_race.URL_KEY)
-    first = linked if linked in labels else last_id
-    chosen = st.selectbox(
-        "Run",
+    linked = st.query_params.get(tab_race.URL_KEY, "")
+    chosen = selector.selectbox(
+        title,
         list(labels),
-        index=list(labels).index(first) if first else None,
+        index=list(labels).index(linked if linked in labels else last_id),
         format_func=labels.__getitem__,
-        placeholder="Choose a saved run",
         key=f"{key}-run-{last_id}",
-        help="Every race is saved. Name and compare them on the Runs page.",
+        help="Every race is saved, and appears here if it suits this page.",
     )
-    if chosen and chosen != linked:
+    if chosen != (linked or _OWN):
         st.query_params[tab_race.URL_KEY] = chosen
-    elif linked and not chosen:
-        del st.query_params[tab_race.URL_KEY]
-    if chosen is None or chosen == last_id:
-        return last if chosen else None
+    if chosen in (_OWN, last_id):
+        return None if chosen == _OWN else last
     try:
         return _load(key, chosen)
     except StoreError as error:

@@ -1,4 +1,4 @@
-"""The parts of the Runs page: the list, what can be done with a selection, and the overlay."""
+"""What the Runs page can do with a selection of runs, and their overlay."""
 
 import re
 from collections.abc import Callable
@@ -6,20 +6,15 @@ from importlib.resources import files
 
 import streamlit as st
 
-from pages.ui import tab_race
+from pages.ui import run_list, tab_race
 from pages.ui.chart import chart
-from pages.ui.controls import controls_for, open_race_page
+from pages.ui.race_link import open_race_page
 from pages.ui.text import plain, table
 from softmax_engine.errors import InputError
 from softmax_engine.figures import runs as figures
 from softmax_engine.figures.report import html_report
-from softmax_engine.measuring import summary
-from softmax_engine.settings import SOLVERS
 from softmax_engine.storage import exchange, tables
 from softmax_engine.storage.store import LONGEST_NAME, SavedRun, Store, StoreError
-
-_URL_KEY = "runs"
-_ROW_HEIGHT, _ROWS_IN_VIEW = 32, 5
 
 
 def _tell(fault: str) -> None:
@@ -53,7 +48,7 @@ def import_control() -> None:
                 _tell(f"{file.name} was not imported: {error}")
         st.session_state["imports"] += 1
         if imported:
-            st.query_params[_URL_KEY] = imported
+            run_list.select(imported)
 
     with st.popover("Import", icon=":material/upload:"):
         st.file_uploader(
@@ -63,53 +58,6 @@ def import_control() -> None:
             key=key,
             on_change=import_files,
         )
-
-
-def _list_row(run: SavedRun) -> dict[str, object]:
-    race, name = run.race, figures.best_rung(run.race)
-    result = race.results[name]
-    return {
-        "Saved": run.when,
-        "Name": run.name,
-        "Data": race.data.label,
-        "Rows": race.n_samples,
-        "Solver": SOLVERS[race.settings.training.solver],
-        "Furthest": race.rung(name).label,
-        "Time": summary.format_duration(race.duration(name)),
-        "Test error": summary.format_error(race, result.test_error),
-        "Ending": result.fit.status.replace("_", " ") if race.status == "finished" else race.status,
-        "From": run.origin,
-    }
-
-
-def run_list(runs: list[SavedRun]) -> list[SavedRun]:
-    """Returns the selected runs. The URL holds their ids, since rows move when a run is saved."""
-    ids = [run.id for run in runs]
-    linked = st.query_params.get_all(_URL_KEY)
-    selected = [at for at, run_id in enumerate(ids) if run_id in linked] if linked else [0]
-    key = f"runs-{hash((*ids, st.session_state.get('imports')))}"
-
-    def on_select() -> None:
-        rows = st.session_state[key].selection.rows
-        st.query_params[_URL_KEY] = [ids[at] for at in rows] or "none"
-
-    if not linked:
-        st.query_params[_URL_KEY] = ids[0]
-    st.set_option(
-        "client.disableDataExport", True
-    )  # only our exports keep names from being formulas
-    st.dataframe(
-        [_list_row(run) for run in runs],
-        key=key,
-        on_select=on_select,
-        selection_mode="multi-row",
-        selection_default={"selection": {"rows": selected}},
-        hide_index=True,
-        row_height=_ROW_HEIGHT,
-        height=38 + _ROW_HEIGHT * min(len(runs), _ROWS_IN_VIEW) + 14 * (len(runs) > _ROWS_IN_VIEW),
-        column_config={"Rows": st.column_config.NumberColumn(format="localized")},
-    )
-    return [runs[at] for at in selected]
 
 
 def in_full(runs: list[SavedRun]) -> list[SavedRun]:
@@ -151,10 +99,10 @@ def _export_control(runs: list[SavedRun]) -> None:
 
 def _delete(runs: list[SavedRun]) -> None:
     _attempt(lambda: Store().delete([run.id for run in runs]))
-    st.query_params[_URL_KEY] = "none"
+    run_list.select([])
 
 
-def actions(selected: list[SavedRun], opened: SavedRun | None) -> None:
+def actions(runs: list[SavedRun], selected: list[SavedRun], opened: SavedRun | None) -> None:
     """`opened` is the selected run in full, where there is just one."""
     with st.container(horizontal=True, vertical_alignment="bottom"):
         if (
@@ -168,8 +116,9 @@ def actions(selected: list[SavedRun], opened: SavedRun | None) -> None:
             and opened
         ):
             tab_race.reopen(opened.race)
-            settings = opened.race.settings
-            open_race_page(settings.data, controls_for(settings, opened.race.n_samples))
+            open_race_page(opened.race.settings, opened.race.n_samples)
+            st.switch_page("pages/race.py")  # its file is gone, but its result can be shown
+        run_list.finder(runs, selected)
         _export_control(selected)
         import_control()
         ids = hash(tuple(run.id for run in selected))  # a new selection closes the question
@@ -196,7 +145,7 @@ def actions(selected: list[SavedRun], opened: SavedRun | None) -> None:
 def show_overlay(runs: list[SavedRun]) -> None:
     for warning in tables.comparison_warnings(runs):
         st.warning(plain(warning))
-    st.html(figures.legend_html(runs))
+    st.html(figures.legend(runs))
     by_step, by_seconds = st.columns(2)
     with by_step:
         chart(figures.overlay(runs, by_seconds=False), "overlay-step", "Runs' costs by step", 270)

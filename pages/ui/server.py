@@ -11,11 +11,14 @@ from starlette.requests import Request
 from starlette.responses import FileResponse
 from starlette.routing import Route
 
+from softmax_engine.figures import markup
 from softmax_engine.worker.client import Worker
 from softmax_engine.worker.warm_up import WARM_UPS
 
 _SECONDS_FOR_FIRST_PAGE = 2.0
 ICON = str(Path(__file__).with_name("icon.svg"))
+_SHEETS = (markup.STYLE, Path(__file__).with_name("look.css"))
+STYLES = f"<style>{''.join(sheet.read_text('utf-8') for sheet in _SHEETS)}</style>"
 WORKER = Worker(WARM_UPS, seconds_to_draw=0.4)
 
 

@@ -6,25 +6,21 @@ import streamlit as st
 
 from pages.ui import jobs
 from pages.ui.chart import chart
-from pages.ui.controls import controls_for, open_race_page
-from softmax_engine.datasets.catalogue import is_shipped
+from pages.ui.race_link import open_race_page
 from softmax_engine.figures import model as figures
 from softmax_engine.inspecting.sweep import REGULARIZATIONS, TEMPERATURES, Cell, Sweep, run_sweep
 from softmax_engine.settings import Settings
-from softmax_engine.storage import shelf
 
 
 def _race_with(sweep: Sweep, cell: Cell, n_samples: int) -> None:
-    choice = sweep.settings.data
-    if is_shipped(choice) or any(entry.choice == choice for entry in shelf.entries().values()):
-        settings = replace(sweep.settings, training=sweep.training(cell))
-        open_race_page(choice, controls_for(settings, n_samples))
+    open_race_page(replace(sweep.settings, training=sweep.training(cell)), n_samples)
     st.info("To race on this run's data, bring its file in on the Data page first.")
 
 
 def sweep_view(settings: Settings, n_samples: int) -> None:
     def show(sweep: Sweep) -> None:
-        sweep = sweep if sweep.settings == settings else Sweep(settings)  # of another run
+        if sweep.settings != settings:  # of another run
+            return
         description = "Held-out error by temperature and regularization"
         click = chart(figures.sweep_grid(sweep), "sweep", description, 300, clickable=True)
         st.caption(figures.sweep_caption(sweep))
@@ -40,6 +36,5 @@ def sweep_view(settings: Settings, n_samples: int) -> None:
         "Start the sweep",
         on_start=lambda: jobs.start("sweep", run_sweep, settings),
         show=show,
-        show_before=lambda: show(Sweep(settings)),
-        remark="Trains once for each cell. Click a cell to load it into the Race page.",
+        remark="Trains once for each of 25 pairs. Click one to load it into the Race page.",
     )

@@ -1,6 +1,6 @@
 """The file that was named at launch, and a check that follows its saves."""
 
-import argparse
+from collections import deque
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -13,16 +13,9 @@ from softmax_engine.checking.report import Report
 
 SLOT = "check"
 _SECONDS_BETWEEN_LOOKS = 1.0
+_REPORTS_KEPT = 10
 
 Stamp = tuple[int, int] | None
-
-
-def launched_with() -> Path | None:
-    """The server's own command line is the only source: nothing from a browser is ever run."""
-    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
-    parser.add_argument("--code", type=Path, nargs="?")
-    path: Path | None = parser.parse_known_args()[0].code
-    return path
 
 
 def _stamp(path: Path) -> Stamp:
@@ -37,7 +30,7 @@ def _stamp(path: Path) -> Stamp:
 class Watch:
     path: Path
     stamps: dict[Path, Stamp] = field(default_factory=dict)  # of it and its imports, as checked
-    previous: Report | None = None  # of the last save that had something to judge
+    earlier: deque[Report] = field(default_factory=lambda: deque(maxlen=_REPORTS_KEPT))
     n_saves: int = 0
 
     @property
@@ -50,9 +43,25 @@ class Watch:
         job = jobs.job_in(SLOT)
         return job.latest if job else None
 
+    @property
+    def previous(self) -> Report | None:
+        """Of another text, if there is one: an editor may write the same save twice."""
+        source = self.report.source if self.report else ()
+        others = [report for report in self.earlier if report.source != source]
+        return next(reversed(others or self.earlier), None)
+
     def check(self) -> None:
+        if self.report and self.report.verdicts:
+            self.earlier.append(self.report)
         self.stamps = {path: _stamp(path) for path in (self.path, *self.stamps)}
-        jobs.start(SLOT, check_file, self.path, True, worth_showing=lambda r: r.has_verdict)
+        jobs.start(
+            SLOT,
+            check_file,
+            self.path,
+            True,
+            worth_showing=lambda report: report.has_verdict,
+            ends_with_page=True,
+        )
 
     def has_changed(self) -> bool:
         for imported in map(Path, self.report.imported if self.report else ()):
@@ -60,10 +69,6 @@ class Watch:
         return any(_stamp(path) != stamp for path, stamp in self.stamps.items())
 
     def check_new_save(self) -> None:
-        is_complete = self.report is not None and self.report.share_done == 1
-        # A save that came too soon to be timed would be a poor thing to compare with.
-        if self.report and self.report.verdicts and (is_complete or not self.previous):
-            self.previous = self.report
         if race := jobs.job_in(self.race_slot):
             WORKER.stop(race)
         self.n_saves += 1
@@ -72,11 +77,10 @@ class Watch:
 
 def watch(path: Path) -> Watch:
     """The tab's watch on the file. Starts a check on the first visit and after each save."""
-    if "code-watch" not in st.session_state:
-        st.session_state["code-watch"] = Watch(path)
-        st.session_state["code-watch"].check()
-    watched: Watch = st.session_state["code-watch"]
-    if watched.has_changed():
+    watched: Watch = st.session_state.setdefault("code-watch", Watch(path))
+    if jobs.job_in(SLOT) is None:
+        watched.check()
+    elif watched.has_changed():
         watched.check_new_save()
     return watched
 

@@ -133,19 +133,14 @@ def headline(scaling: Scaling) -> str:
     slow = next(iter(fitted))
     fast = REFERENCE if REFERENCE in fitted and slow != REFERENCE else list(fitted)[-1]
     slow_label, fast_label = scaling.rung(slow).label, scaling.rung(fast).label
-    sentence = f"Time grows as {scaling.axis} to the power {fitted[slow]:.2f} for {slow_label}"
     if slow == fast:
-        return f"{sentence}."
+        return f"Time grows as {scaling.axis} to the power {fitted[slow]:.2f} for {slow_label}."
     size = max(scaling.curves[slow].keys() & scaling.curves[fast].keys())
     ratio = format_ratio(scaling.curves[slow][size] / scaling.curves[fast][size])
-    verdict = (
-        "the same order of growth, with constants"
-        if abs(fitted[slow] - fitted[fast]) < 0.25
-        else "overheads and caches still bend the lines at these sizes, where they are"
-    )
+    slopes = "About the same slope" if abs(fitted[slow] - fitted[fast]) < 0.3 else "Slopes"
     return (
-        f"{sentence} and {fitted[fast]:.2f} for {fast_label}: {verdict} {ratio} apart at"
-        f" {size:,} {scaling.axis}."
+        f"{slopes}, {fitted[slow]:.2f} and {fitted[fast]:.2f}: {fast_label} is {ratio} as fast as"
+        f" {slow_label} at {size:,} {scaling.axis}."
     )
 
 

@@ -5,40 +5,34 @@ from typing import Any
 import numpy as np
 
 from softmax_engine.figures.bars import Bar, timing_bars
-from softmax_engine.figures.style import GREY, Figure, axis, figure, label, seconds_axis
+from softmax_engine.figures.curves import Trace, cost_chart, cost_curve, time_axis
+from softmax_engine.figures.style import GREY, Figure, axis, figure, shape
 from softmax_engine.measuring import summary
 from softmax_engine.measuring.race_result import Race
 from softmax_engine.models.ladder import OTHER_COLOUR
 from softmax_engine.problem import Array
-from softmax_engine.training.result import spaced_steps
 from softmax_engine.units import format_seconds
 
-_POINTS_A_CURVE = 400
+
+def _curve(race: Race, name: str, x: Array, costs: Array, **line: Any) -> Trace:
+    rung = race.rung(name)
+    return cost_curve(rung.label, x, costs, color=rung.colour, **line)
 
 
-def _curve(race: Race, name: str, x: Array, costs: Array, **line: Any) -> dict[str, Any]:
-    rung, shown = race.rung(name), spaced_steps(len(costs), _POINTS_A_CURVE)
-    return {
-        "type": "scatter",
-        "mode": "lines+markers" if len(costs) < 12 else "lines",
-        "name": label(rung.label) + " (estimate)" * ("dash" in line),
-        "x": x[shown].tolist(),
-        "y": costs[shown].tolist(),
-        "line": {"color": rung.colour, "width": 3} | line,
-    }
+def _ending_in_shape(race: Race, name: str, curve: Trace) -> Trace:
+    sizes = [0] * (len(curve["x"]) - 1) + [13]
+    marker = {"symbol": shape(race.rung(name)).symbol, "size": sizes, "opacity": 1}
+    return curve | {"mode": "lines+markers", "marker": marker | {"line": {"width": 0}}}
 
 
 def _cost_layout(race: Race) -> dict[str, Any]:
-    costs = np.concatenate([result.fit.costs for result in race.results.values()])
-    is_wide = len(costs) > 0 and costs.min() > 0 and costs.max() > 30 * costs.min()
-    scale: dict[str, Any] = {"type": "log"} if is_wide else {"rangemode": "tozero"}
-    layout: dict[str, Any] = {"yaxis": axis("cost", tickformat=".3~g", **scale)}
+    layout: dict[str, Any] = {"uirevision": str(race.settings)}
     if race.optimum:
         ends = {"xref": "paper", "x0": 0, "x1": 1, "y0": race.optimum, "y1": race.optimum}
         text = {"text": f"optimum {race.optimum:.4g}", "textposition": "start", "yanchor": "bottom"}
         line = {"color": GREY, "dash": "dash", "width": 1.5}
         layout["shapes"] = [{"type": "line", "line": line, "label": text} | ends]
-    return layout | {"uirevision": str(race.settings)}
+    return layout
 
 
 def cost_by_step(race: Race) -> Figure:
@@ -50,7 +44,7 @@ def cost_by_step(race: Race) -> Figure:
         traces.append(_curve(race, name, np.arange(len(costs)), costs, width=max(2.5, width)))
     training = race.settings.training
     whole_run = {"range": [0, max(1, training.steps)]} if training.solver == "gd" else {}
-    return figure(traces, xaxis=axis("step", **whole_run), **_cost_layout(race))
+    return cost_chart(traces, axis("step", **whole_run), **_cost_layout(race))
 
 
 def step_caption(race: Race) -> str:
@@ -58,9 +52,9 @@ def step_caption(race: Race) -> str:
     if len(compared) < 2:
         return "The cost is the model's average mistake, which each step should lower."
     if not all(agreement.holds and not agreement.note for agreement in compared):
-        return "The curves start together and then part; the notes under the table say why."
+        return "The curves start together and then part; the notes below say why."
     worst = max(1e-16, *(agreement.difference for agreement in compared))
-    return f"Step for step the curves lie on top of each other: they differ by {worst:.0e} at most."
+    return f"Step for step the curves coincide, to {int(-np.log10(worst))} digits."
 
 
 def _projection(race: Race, name: str) -> tuple[Array, Array] | None:
@@ -78,12 +72,12 @@ def _projection(race: Race, name: str) -> tuple[Array, Array] | None:
 def cost_by_seconds(race: Race) -> Figure:
     traces = []
     for name, result in race.results.items():
-        traces.append(_curve(race, name, result.fit.times, result.fit.costs))
+        measured = _curve(race, name, result.fit.times, result.fit.costs)
+        traces.append(_ending_in_shape(race, name, measured))
         if projection := _projection(race, name):
-            traces.append(_curve(race, name, *projection, dash="dot", width=2) | {"mode": "lines"})
-    times = [time for trace in traces for time in trace["x"] if time > 0] or [1.0]
-    xaxis = seconds_axis("time (log scale)", min(times) / 1.5, max(times) * 1.5)
-    return figure(traces, xaxis=xaxis, **_cost_layout(race))
+            rest = _curve(race, name, *projection, dash="dot", width=2)
+            traces.append(rest | {"mode": "lines", "name": f"{rest['name']} (estimate)"})
+    return cost_chart(traces, time_axis(traces), **_cost_layout(race))
 
 
 def seconds_caption(race: Race) -> str:
@@ -91,9 +85,9 @@ def seconds_caption(race: Race) -> str:
     caption = "The same curves against the clock."
     if len(durations) > 1 and race.status != "running":
         first, last = (format_seconds(pick(durations)) for pick in (min, max))
-        caption = f"Against the clock, they end between {first} and {last}."
+        caption = f"By the clock, they end between {first} and {last}."
     if any(_projection(race, name) for name in race.results):
-        caption += " Dotted lines are estimates, past the point where a run was stopped."
+        caption += " Dots are estimates."
     return caption
 
 

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator, Sequence
 from html import escape
 
+from softmax_engine.figures import markup
 from softmax_engine.figures import race as race_figures
 from softmax_engine.figures import runs as run_figures
 from softmax_engine.figures.style import Figure
@@ -26,9 +27,7 @@ figure { margin: 0; min-width: 0; break-inside: avoid; }
 figcaption, .small { font-size: .9em; opacity: .75; }
 .chart { height: 300px; }
 .warning { background: #E69F0030; padding: .6rem 1rem; border-radius: .5rem; }
-.table { overflow-x: auto; margin: 1rem 0; }
-table { border-collapse: collapse; width: 100%; }
-th, td { text-align: left; padding: .3rem .8rem .3rem 0; border-bottom: 1px solid #8884; }
+.plain-table, .scoreboard, .key { margin: 1rem 0; }
 </style>"""
 _DRAW = """for (const chart of document.querySelectorAll(".chart")) {
   const { data, layout } = JSON.parse(chart.dataset.figure);
@@ -38,14 +37,6 @@ _DRAW = """for (const chart of document.querySelectorAll(".chart")) {
 
 def _paragraph(text: str, kind: str = "") -> str:
     return f'<p class="{kind}">{escape(text)}</p>'
-
-
-def _table(rows: list[dict[str, str]]) -> str:
-    if not rows:
-        return ""
-    head = "".join(f"<th>{escape(title)}</th>" for title in rows[0])
-    cells = ("".join(f"<td>{escape(cell)}</td>" for cell in row.values()) for row in rows)
-    return f'<div class="table"><table><tr>{head}<tr>{"<tr>".join(cells)}</table></div>'
 
 
 def _charts(*captioned: tuple[Figure, str]) -> str:
@@ -60,12 +51,12 @@ def _charts(*captioned: tuple[Figure, str]) -> str:
 def _comparison(runs: Sequence[SavedRun]) -> Iterator[str]:
     yield f"<h2>{len(runs)} runs compared</h2>"
     yield from (_paragraph(warning, "warning") for warning in tables.comparison_warnings(runs))
-    yield f"<p>{run_figures.legend_html(runs)}</p>"
+    yield run_figures.legend(runs)
     yield _charts(
         (run_figures.overlay(runs, by_seconds=False), run_figures.cost_caption(runs)),
         (run_figures.overlay(runs, by_seconds=True), run_figures.seconds_caption(runs)),
     )
-    yield _table(run_figures.comparison_table(runs))
+    yield markup.table(run_figures.comparison_table(runs))
 
 
 def _one_run(run: SavedRun) -> Iterator[str]:
@@ -73,23 +64,22 @@ def _one_run(run: SavedRun) -> Iterator[str]:
     yield f"<h2>{escape(run.title)}</h2><h3>{escape(summary.headline(race))}</h3>"
     yield _paragraph(f"{summary.describe_settings(race)} · saved {run.when}", "small")
     yield from (_paragraph(warning, "warning") for warning in summary.warnings(race))
-    rungs = [race.rung(name) for name in reversed(race.results)]
-    yield f"<p>{run_figures.swatches([(rung.colour, rung.label) for rung in rungs])}</p>"
+    yield markup.scoreboard(race)
     yield _charts(
         (race_figures.cost_by_step(race), race_figures.step_caption(race)),
         (race_figures.cost_by_seconds(race), race_figures.seconds_caption(race)),
     )
-    yield _table(summary.fit_table(race))
+    yield markup.table(summary.fit_table(race))
     yield from (_paragraph(note, "small") for note in summary.notes(race))
     if timings := summary.function_table(race):
         yield "<h3>Time for one call of each function</h3>"
         yield _charts(*((race_figures.function_bars(race, f), f) for f in race.model.functions))
         yield _paragraph(race_figures.function_caption(race), "small")
-        yield _table(timings)
+        yield markup.table(timings)
     if race.actual_and_predicted is not None:
         caption = race_figures.prediction_caption(race)
         yield _charts((race_figures.predicted_against_actual(race), caption))
-    yield _table([{"Data": topic, "": done} for topic, done in race.data.preparation.items()])
+    yield markup.table([{"Data": topic, "": done} for topic, done in race.data.preparation.items()])
     yield _paragraph(f"{summary.conditions(race)}. {race.data.credit}", "small")
 
 
@@ -98,5 +88,6 @@ def html_report(runs: Sequence[SavedRun], plotly_script: str) -> bytes:
     sections = "".join(f"<section>{''.join(part)}</section>" for part in parts)
     title = escape(runs[0].title if len(runs) == 1 else f"{len(runs)} runs")
     scripts = f"<script>{plotly_script}</script><script>{_DRAW}</script>"
-    heading = f"<title>{title}</title><body><h1>softmax-engine report</h1>"
+    style = f"<style>{markup.STYLE.read_text('utf-8')}</style>"
+    heading = f"{style}<title>{title}</title><body><h1>softmax-engine report</h1>"
     return f"{_HEAD}{heading}{sections}{scripts}</body></html>".encode(errors="replace")

@@ -2,8 +2,9 @@
 
 import html
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
+from softmax_engine.models.ladder import LADDER, Rung
 from softmax_engine.units import format_seconds
 
 Figure = dict[str, Any]
@@ -14,13 +15,27 @@ _CLEAR = "rgba(0, 0, 0, 0)"
 _LONG_TIMES = (60, 600, 3600, 36_000, 864_000)
 
 
+class Shape(NamedTuple):
+    glyph: str
+    symbol: str  # Plotly's name for it
+
+
+_SHAPES = (("●", "circle"), ("▲", "triangle-up"), ("■", "square"), ("◆", "diamond"), ("★", "star"))
+_RUNG_SHAPES = {rung.name: Shape(*pair) for rung, pair in zip(LADDER, _SHAPES, strict=False)}
+
+
+def shape(rung: Rung) -> Shape:
+    """Tells the rungs apart where their colours don't, as on a grey print."""
+    return _RUNG_SHAPES.get(rung.name, Shape("▼", "triangle-down"))
+
+
 def label(text: str) -> str:
     """Plotly reads some HTML in labels. This keeps users' text as text."""
     return html.escape(text, quote=False)
 
 
 def axis(title: str = "", **options: Any) -> dict[str, Any]:
-    look = {"gridcolor": _GRID, "zeroline": False, "automargin": True}
+    look = {"gridcolor": _GRID, "zeroline": False, "automargin": True, "ticklabelstandoff": 4}
     return {"title": {"text": label(title), "standoff": 8}} | look | options
 
 
@@ -29,6 +44,8 @@ def seconds_axis(title: str, low: float, high: float, most_ticks: int = 6) -> di
     first, last = math.log10(low), math.log10(high)
     ticks = [10.0**power for power in range(-9, 2)] + list(_LONG_TIMES)
     first = min(first, last - 1.05)  # wide enough to hold a tick
+    if last - first < 2.2:
+        ticks = sorted(ticks + [3 * 10.0**power for power in range(-9, 2)])
     ticks = [tick for tick in ticks if first <= math.log10(tick) <= last]
     ticks = ticks[:: max(1, math.ceil(len(ticks) / most_ticks))]
     text = [

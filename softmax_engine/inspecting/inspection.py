@@ -58,6 +58,14 @@ def can_inspect(race: Race) -> bool:
     return race.data.model == "softmax" and best is not None and best.train_error is not None
 
 
+def reads_digits(race: Race) -> bool:
+    """Whether its model can answer on the Draw page."""
+    best, digits = race.furthest, tuple("0123456789")
+    is_digits = race.data.picture_shape == (28, 28) and race.target.class_names == digits
+    is_whole = race.n_features == 28 * 28
+    return is_digits and is_whole and best is not None and best.test_error is not None
+
+
 def trained(race: Race) -> tuple[Fit, Array]:
     best = race.furthest
     assert best and best.fit.weights is not None

@@ -1,5 +1,6 @@
 """What a race has found so far."""
 
+import math
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -66,9 +67,20 @@ class Race:
 
     @property
     def furthest(self) -> RungResult | None:
-        """The fit that got furthest: the race's trained model."""
+        """The race's trained model: the highest rung that finished, or else the longest fit."""
+
+        def progress(result: RungResult) -> tuple[bool, float]:
+            fit = result.fit
+            return not fit.is_cut_off, math.inf if fit.status == "finished" else fit.steps
+
         fits = [result for result in self.results.values() if len(result.fit.costs)]
-        return max(fits, key=lambda r: (not r.fit.is_cut_off, r.fit.steps), default=None)
+        return max(fits, key=progress, default=None)
+
+    @property
+    def furthest_name(self) -> str:
+        """That fit's rung, or the first where none has a cost yet."""
+        best = self.furthest
+        return next(name for name, result in self.results.items() if best in (result, None))
 
     def duration(self, name: str) -> Duration | None:
         """The whole fit's time. One that was cut off is projected from its own pace."""

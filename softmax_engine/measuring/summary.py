@@ -2,18 +2,17 @@
 
 from softmax_engine.measuring.race_result import Duration, Race
 from softmax_engine.measuring.timer import Timing
+from softmax_engine.models import catalogue
 from softmax_engine.models.ladder import REFERENCE
 from softmax_engine.settings import SOLVERS
+from softmax_engine.training.result import Fit
 from softmax_engine.units import format_ratio, format_seconds
 
-_ENDINGS = {
-    "running": "running",
-    "finished": "finished",
-    "stopped": "stopped",
-    "out_of_time": "out of time",
-    "stopped_short": "stopped short",
-    "diverged": "diverged",
-}
+_SHORT_ROW = 500  # products; NumPy's overhead for the calls on one row buys about as many in Python
+
+
+def ending(fit: Fit) -> str:
+    return fit.status.replace("_", " ")
 
 
 def format_duration(duration: Duration | None) -> str:
@@ -25,7 +24,8 @@ def format_duration(duration: Duration | None) -> str:
 
 def describe_settings(race: Race) -> str:
     training = race.settings.training
-    parts = [race.data.label, f"{race.n_samples:,} rows", SOLVERS[training.solver]]
+    share = f" of {race.data.n_samples:,}" * (race.n_samples < race.data.n_samples)
+    parts = [race.data.label, f"{race.n_samples:,}{share} rows", SOLVERS[training.solver]]
     if training.solver == "gd":
         parts += [f"{training.steps:,} steps", f"learning rate {training.learning_rate:g}"]
     parts.append(f"regularization {training.l2:g}")
@@ -51,6 +51,13 @@ def notes(race: Race) -> list[str]:
             found.append(f"{label}. {result.fit.note}")
         if agreement and agreement.note:
             found.append(f"{label}, cost curve: {agreement.note}.")
+    loops, partial = (_comparable_durations(race).get(name) for name in ("loops", "partial"))
+    is_short = race.n_features * max(1, len(race.target.class_names)) < _SHORT_ROW
+    if loops and partial and is_short and partial.seconds > loops.seconds:
+        found.append(
+            f"A row has only {race.n_features} features, so calling NumPy for each one costs more"
+            " than the loop that it saves."
+        )
     return found
 
 
@@ -60,11 +67,23 @@ def _comparable_durations(race: Race) -> dict[str, Duration]:
     return {name: duration for name, duration in durations.items() if duration}
 
 
+def fit_speedup(race: Race, name: str) -> str:
+    """Against the slowest rung that agrees. Empty where there is nothing to compare."""
+    durations = _comparable_durations(race)
+    if name not in durations or len(durations) < 2:
+        return ""
+    own, slowest = durations[name], max(durations.values(), key=lambda whole: whole.seconds)
+    is_estimate = own is not slowest and (own.is_estimate or slowest.is_estimate)
+    return format_ratio(slowest.seconds / own.seconds, is_estimate)
+
+
 def headline(race: Race) -> str:
     """The one sentence that says what the result shows."""
     durations, best = _comparable_durations(race), race.furthest
     if len(durations) > 1:
-        ranked = sorted(durations, key=lambda name: durations[name].seconds)
+        guests = [name for name in durations if name not in catalogue.rungs(race.data.model)]
+        compared = [guests[0], REFERENCE] if guests and REFERENCE in durations else durations
+        ranked = sorted(compared, key=lambda name: durations[name].seconds)
         fast, slow = durations[ranked[0]], durations[ranked[-1]]
         ratio = format_ratio(slow.seconds / fast.seconds, fast.is_estimate or slow.is_estimate)
         return (
@@ -73,7 +92,7 @@ def headline(race: Race) -> str:
         )
     if not race.results:
         return "Stopped before any training began."
-    name = next(name for name, result in race.results.items() if best in (result, None))
+    name = race.furthest_name
     label, fit = race.rung(name).label, race.results[name].fit
     whole = f" The whole fit would take {format_duration(race.duration(name))}."
     rest = whole if fit.is_cut_off and race.duration(name) else ""
@@ -102,22 +121,18 @@ def _agreement_cell(race: Race, name: str) -> str:
 
 
 def fit_table(race: Race) -> list[dict[str, str]]:
-    durations, rows = _comparable_durations(race), []
-    slowest = max(durations.values(), key=lambda duration: duration.seconds, default=None)
+    rows = []
     error = "error" if race.target.class_names else f"RMS error, {race.target.name}"
     has_test = any(result.test_error is not None for result in race.results.values())
     for name, result in reversed(race.results.items()):
-        fit, own = result.fit, durations.get(name)
+        fit = result.fit
         row = {
             "Implementation": race.rung(name).label,
-            "Steps": f"{fit.steps:,}, {_ENDINGS[fit.status]}",
+            "Steps": f"{fit.steps:,}, {ending(fit)}",
             "Whole fit": format_duration(race.duration(name)),
         }
         if len(race.results) > 1:
-            row["Speed-up"] = "none"
-            if own and slowest and len(durations) > 1:
-                is_estimate = own is not slowest and (own.is_estimate or slowest.is_estimate)
-                row["Speed-up"] = format_ratio(slowest.seconds / own.seconds, is_estimate)
+            row["Speed-up"] = fit_speedup(race, name) or "none"
         if any(other.agreements for other in race.results.values()):
             row["Agrees with NumPy"] = _agreement_cell(race, name)
         row["Last cost"] = f"{fit.costs[-1]:.6g}" if len(fit.costs) else "none"

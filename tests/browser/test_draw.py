@@ -45,6 +45,18 @@ def test_drawing_undo_clear_and_a_page_switch(open_page):
     expect(best(page, ".digit")).to_have_text("?")
 
 
+def test_all_ten_digits_are_read_in_turn_without_pressing_clear(open_page):
+    page = open_page("/draw")
+    for name in ("0", "1 American", "2", "3", "4 open", "5", "6", "7 European", "8", "9 hooked"):
+        draw(page, DIGITS[name])
+        expect(best(page, ".digit")).to_have_text(name[0])
+        expect(page.get_by_text("Draw the next digit")).to_be_visible()
+    draw(page, DIGITS["1 American"])
+    expect(best(page, ".digit")).to_have_text("1")
+    page.keyboard.press("Control+z")
+    expect(best(page, ".digit")).to_have_text("9")
+
+
 def test_temperature_uploads_and_test_digits(open_page):
     page = open_page("/draw?draw_temperature=nan")
     expect(page.locator(".dial output")).to_have_text("1")
@@ -79,6 +91,7 @@ def test_the_raced_model_answers_beside_the_best(open_page):
     expect(rival).to_contain_text("after 20 steps on 200 rows")
     draw(page, DIGITS["0"])
     expect(rival.locator(".digit")).to_have_text("0")
-    page.get_by_text("Plain pixels, fully trained").click()
+    page.get_by_role("combobox", name="Compare with").click()
+    page.get_by_role("option", name="Plain pixels, fully trained").click()
     expect(rival.locator("h2")).to_have_text("Plain pixels")
     expect(rival.locator(".digit")).to_have_text("0")

@@ -30,9 +30,16 @@ def test_scaling_measures_on_arrival(open_page):
     page = open_page(
         "/scaling?budget=0.5&implementations=Pure-Python+loops&implementations=Full+NumPy"
     )
-    expect(page.get_by_text("to the power")).to_be_visible()
+    expect(page.get_by_role("heading", name="as fast as")).to_be_visible()
     expect(page.get_by_role("row").filter(has_text="Pure-Python")).to_contain_text("(estimate)")
     expect(page.locator(".chart .scatterlayer .trace").first).to_be_visible()
+
+
+def test_leaving_a_page_ends_the_measuring_that_it_began_unasked(open_page):
+    page = open_page("/scaling?budget=86400&implementations=Pure-Python+loops&axis=rows")
+    expect(page.get_by_text("Measuring…")).to_be_visible()
+    page.get_by_role("link", name="Model").click()
+    expect(page.get_by_text("What it confuses")).to_be_visible()
 
 
 def test_a_trap_is_measured_and_a_classic_rerun(open_page):

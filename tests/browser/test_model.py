@@ -14,7 +14,7 @@ def click_cell(page, description, row, column, side):
 
 def test_a_first_visit_shows_an_example_to_explore(open_page):
     page = open_page("/model")
-    expect(page.get_by_text("An example, trained just now")).to_be_visible()
+    expect(page.get_by_role("combobox", name="Run")).to_have_value("An example, trained just now")
     weights = page.locator(".gallery").first.locator("img")
     expect(weights).to_have_count(10)
     at_the_end = weights.first.get_attribute("src")

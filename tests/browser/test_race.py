@@ -1,4 +1,5 @@
 import re
+from urllib.parse import parse_qs, urlsplit
 
 import psutil
 from playwright.sync_api import expect
@@ -28,6 +29,12 @@ def test_one_click_gives_the_whole_result_and_nothing_loses_it(open_page):
     expect(page.get_by_text("The settings have changed")).to_be_visible()
     expect(page).to_have_url(re.compile("temperature=2"))
     expect(page.get_by_text(re.compile("temperature 1$"))).to_be_visible()
+
+    page.context.grant_permissions(["clipboard-read", "clipboard-write"])
+    page.get_by_role("button", name="Copy link").press("Enter")
+    expect(page.get_by_role("button", name="Copied")).to_be_visible()
+    link = page.evaluate("navigator.clipboard.readText()")
+    assert parse_qs(urlsplit(link).query).keys() == {"rows", "steps", "budget", "temperature"}
 
     page.get_by_role("link", name="Draw").click()
     expect(headline).to_have_count(0)
@@ -91,7 +98,7 @@ def test_a_killed_worker_is_replaced_and_a_killed_server_leaves_none(open_page):
         worker.kill()
         expect(page.get_by_text("ended unexpectedly")).to_be_visible()
         start(page)
-        expect(page.get_by_role("cell", name=re.compile(", running"))).to_be_visible()
+        expect(page.locator(".lane", has_text="step ")).to_be_visible()
         expect(page.get_by_text("ended unexpectedly")).to_have_count(0)
         (replacement,) = psutil.Process(server.process.pid).children()
         page.close()

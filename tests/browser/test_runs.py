@@ -56,7 +56,7 @@ def test_five_tabs_and_a_closed_one_all_have_their_runs_saved(visit, store):
     for tab in (closed, *tabs):
         expect(button(tab, "Start the race")).to_be_enabled()
     button(closed, "Start the race").click()
-    expect(closed.get_by_role("cell", name=re.compile(", running"))).to_be_visible()
+    expect(closed.locator(".lane", has_text="step ")).to_be_visible()
     closed.close()
     for tab in tabs:
         button(tab, "Start the race").click()
@@ -103,13 +103,13 @@ def test_a_run_is_named_exported_deleted_imported_and_reopened(visit, store, tmp
 
     button(page, "Reopen").click()
     expect(page).to_have_url(re.compile("(?=.*steps=3)(?=.*run=)"))
-    expect(page.get_by_text("How much does the way matter?")).to_be_visible()  # nothing has changed
+    expect(page.get_by_text("See the slow lines")).to_be_visible()  # nothing has changed
     expect(page.get_by_role("cell", name="3, finished")).to_be_visible()
 
     page = visit("/model")
     page.get_by_role("combobox", name="Run").click()
     page.get_by_role("option", name="For class").click()
-    expect(page.get_by_text("140 rows · Gradient descent · 3 steps")).to_be_visible()
+    expect(page.get_by_text(re.compile("140 of .* · Gradient descent · 3 steps"))).to_be_visible()
 
 
 def test_an_overlay_warns_and_its_report_opens_offline_with_names_as_text(visit, store, tmp_path):
@@ -128,6 +128,18 @@ def test_an_overlay_warns_and_its_report_opens_offline_with_names_as_text(visit,
     expect(page.get_by_role("heading", name=MARKUP, exact=True)).to_be_visible()
     expect(page.locator(".chart .barlayer .point")).to_have_count(6)
     assert page.locator("img").count() == 0
+
+
+def test_runs_can_be_chosen_from_the_keyboard(visit, store):
+    for name in ("older", "newer"):
+        store.save(saved_run(name=name))
+    page = visit("/runs")
+    unselected = {"older": "newer", "newer": "older"}[page.get_by_label("Name").input_value()]
+    button(page, "Find").press("Enter")
+    page.get_by_role("combobox", name="Selected runs").press_sequentially(unselected)
+    page.get_by_role("option", name=unselected).wait_for()
+    page.keyboard.press("Enter")
+    expect(page.get_by_text("They end at the same cost")).to_be_visible()
 
 
 def test_with_a_damaged_store_the_race_still_works(visit, store):

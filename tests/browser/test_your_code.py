@@ -29,7 +29,7 @@ def test_it_follows_each_save_and_joins_the_race(open_page, tmp_path):
     mine = tmp_path / "mine.py"
     mine.write_text("raise ValueError('<b>*mine*</b>')\n" + MINE.format(divisor="len(y)"))
     with running_dashboard((*DASHBOARD, "--code", str(mine))) as server:
-        page = open_page("/your_code", at=server)
+        page = open_page("/", at=server)
         expect(page.get_by_role("heading", name="cost is wrong.")).to_be_visible()
         expect(page.get_by_text("raises ValueError: <b>*mine*</b>")).to_be_visible()
 
