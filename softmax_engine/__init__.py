@@ -1,17 +1,18 @@
 """Softmax and linear regression on a ladder of implementations, from Python loops upwards."""
 
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from softmax_engine.estimators import LinearRegression, SoftmaxRegression
+    from softmax_engine.prepared import load_data
 
-__all__ = ["LinearRegression", "SoftmaxRegression"]
+__all__ = ["LinearRegression", "SoftmaxRegression", "load_data"]
 
 
 def __getattr__(name: str) -> Any:
     # scikit-learn takes a second to import, which the command line and the worker never need.
     if name in __all__:
-        from softmax_engine import estimators
-
-        return getattr(estimators, name)
+        module = "prepared" if name == "load_data" else "estimators"
+        return getattr(import_module(f"{__name__}.{module}"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -14,6 +14,7 @@ from softmax_engine.errors import InputError
 from softmax_engine.figures import runs as figures
 from softmax_engine.figures.report import html_report
 from softmax_engine.storage import exchange, tables
+from softmax_engine.storage.script import python_script
 from softmax_engine.storage.store import LONGEST_NAME, SavedRun, Store, StoreError
 
 
@@ -90,6 +91,12 @@ def _export_control(runs: list[SavedRun]) -> None:
             "One run, to import elsewhere (JSON)",
             ".json",
             lambda full: exchange.export_run(full[0]),
+            len(runs) == 1,
+        )
+        offer(
+            "One run, to train again in Python",
+            ".py",
+            lambda full: python_script(full[0].race),
             len(runs) == 1,
         )
         offer("Results (CSV)", "-results.csv", tables.results_csv)

@@ -1,7 +1,8 @@
 """A data set, ready to train on."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -55,6 +56,7 @@ class Dataset:
     starting_weight: float = 0.0
     columns: tuple[ColumnUse, ...] = ()  # of a user's table
     reading_seconds: float = 0.0
+    encode_rows: Callable[[Any], Array] | None = None  # prepares another Table in the same way
 
     def first_rows(self, rows: int | None) -> Problem:
         available = self.train.features.n_samples

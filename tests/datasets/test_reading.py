@@ -170,6 +170,7 @@ def with_labels(header, labels):
     ("encoding", "header", "labels"),
     [
         ("cp1252", "Länge,Größe,Güte", ("mäßig", "schön")),
+        ("cp1252", "edad,ingresos,compra", ("no", "sí")),
         ("cp1251", "длина,ширина,сорт", ("груша", "яблоко")),
         ("cp932", "長さ,幅,品種", ("みかん", "りんご")),
         ("cp949", "길이,너비,종류", ("배", "사과")),

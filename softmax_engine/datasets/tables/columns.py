@@ -39,6 +39,10 @@ class Categories:
     labels: list[str]
     n_merged: int = 0  # spellings that were taken for another
 
+    def key(self, code: int) -> str | None:
+        """What the category is known by in any table. None for a blank."""
+        return None if code < 0 else _label_key(self.labels[code])
+
 
 @dataclass(frozen=True, eq=False)
 class Column:

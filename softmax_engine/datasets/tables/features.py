@@ -18,7 +18,7 @@ MOST_CATEGORIES = 200  # a column; rarer ones share the baseline
 class Encoding:
     use: ColumnUse
     names: tuple[str, ...] = ()  # of its features
-    encode: Callable[[Array], Array] | None = None  # rows -> (features, rows)
+    encode: Callable[[Column, Array], Array] | None = None  # its rows -> (features, rows)
 
 
 def left_out(column: Column, reason: str) -> Encoding:
@@ -48,7 +48,7 @@ def encode_numbers(table: Table, column: Column, train: Array, scale: str) -> En
     median = float(np.median(known)) if n_blanks else 0.0
     centre, spread = centre_and_spread(known, scale)
 
-    def encode(rows: Array) -> Array:
+    def encode(column: Column, rows: Array) -> Array:
         values = np.nan_to_num(column.numbers[rows].astype(np.float64), nan=median)
         return np.asarray(values / spread - centre / spread)[None]
 
@@ -73,8 +73,12 @@ def encode_categories(column: Column, train: Array) -> Encoding:
     detail = f"a 0/1 feature for each of {which}: {shown}"
     if categories.n_merged:
         detail += f"; {counted(categories.n_merged, 'other spelling')} merged"
-    return Encoding(
-        ColumnUse(column.name, "categories", detail),
-        tuple(f"{column.name} = {labels[code]}" for code in kept),
-        lambda rows: kept[:, None] == codes[rows],
-    )
+    places = {categories.key(code - 1): place for place, code in enumerate(kept)}
+
+    def encode(column: Column, rows: Array) -> Array:
+        found = column.categories
+        own = [places.get(found.key(code), -1) for code in range(-1, len(found.labels))]
+        return np.asarray(np.arange(len(places))[:, None] == np.array(own)[found.codes[rows] + 1])
+
+    names = tuple(f"{column.name} = {labels[code]}" for code in kept)
+    return Encoding(ColumnUse(column.name, "categories", detail), names, encode)

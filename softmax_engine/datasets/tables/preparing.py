@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -105,7 +106,7 @@ def _pixels(columns: list[Column], rows: Array, n_train: int) -> Features:
     return Features(values, byte_divisor(values[:n_train]))
 
 
-def _encoded(encodings: list[Encoding], rows: Array) -> Features:
+def _encoded(encodings: list[Encoding], columns: list[Column], rows: Array) -> Features:
     n_features = sum(len(encoding.names) for encoding in encodings)
     if not n_features:
         reasons = "; ".join(f"{e.use.name!r} is left out ({e.use.detail})" for e in encodings[:4])
@@ -117,11 +118,33 @@ def _encoded(encodings: list[Encoding], rows: Array) -> Features:
         "Leave out columns with many categories, or use a part of the rows",
     )
     by_feature, at = np.empty((n_features, len(rows)), kind), 0
-    for encoding in encodings:
+    for encoding, column in zip(encodings, columns, strict=True):
         if encoding.encode:
-            by_feature[at : at + len(encoding.names)] = encoding.encode(rows)
+            by_feature[at : at + len(encoding.names)] = encoding.encode(column, rows)
             at += len(encoding.names)
     return Features(_transposed(by_feature))
+
+
+def _check_new_numbers(table: Table, column: Column, unit: str, may_hold_words: bool) -> None:
+    table.finite_numbers(column)
+    if unit and column.unit not in ("", unit):
+        raise InputError(f"column {column.name!r} is in {column.unit}, but was learnt in {unit}")
+    if column.doubt and not may_hold_words:
+        raise table.fault(column, *column.doubt)
+    if column.kind in ("text", "dates") and not may_hold_words:
+        row = int(np.argmax(np.isnan(column.numbers) & (column.categories.codes >= 0)))
+        raise table.fault(column, row, "but the column was learnt as numbers")
+
+
+def _encode_new_rows(
+    encodings: list[Encoding], units: dict[str, str], wishes: dict[str, str], table: Table
+) -> Array:
+    used = [encoding for encoding in encodings if encoding.encode]
+    columns = [table.find(encoding.use.name, "the trained data") for encoding in used]
+    for use, column in zip((encoding.use for encoding in used), columns, strict=True):
+        if use.role == "numbers":
+            _check_new_numbers(table, column, units[use.name], use.name in wishes)
+    return np.asarray(_encoded(used, columns, np.arange(len(table.row_numbers))).values)
 
 
 def _split(outcomes: Outcomes, choice: DataChoice, side: int | None) -> Split:
@@ -159,7 +182,7 @@ def prepare(label: str, table: Table, choice: DataChoice) -> Dataset:
     ]
     if outcomes.labels or _is_sorted(outcomes.values):  # otherwise a count may carry a trend
         encodings = _without_row_counters(encodings, others, wishes)
-    matrix = _pixels(pixels, rows, n_train) if pixels else _encoded(encodings, rows)
+    matrix = _pixels(pixels, rows, n_train) if pixels else _encoded(encodings, others, rows)
     target, targets = _targets(column.name, outcomes, order, n_train)
 
     uses = [ColumnUse(column.name, "target"), *(encoding.use for encoding in encodings)]
@@ -175,4 +198,6 @@ def prepare(label: str, table: Table, choice: DataChoice) -> Dataset:
     shape = (side, side) if side else None
     dataset = assemble(label, matrix, targets, n_train, target, preparation, shape)
     names = tuple(name for encoding in encodings for name in encoding.names)
-    return replace(dataset, feature_names=names, columns=tuple(uses))
+    units = {other.name: other.unit for other in others}
+    encode_rows = None if pixels else partial(_encode_new_rows, encodings, units, wishes)
+    return replace(dataset, feature_names=names, columns=tuple(uses), encode_rows=encode_rows)

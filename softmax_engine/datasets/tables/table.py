@@ -5,6 +5,7 @@ import re
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -138,3 +139,13 @@ def read_table(path: Path, sheet: str, decimal: str, reporter: Reporter) -> Tabl
     return Table(
         columns, rows, notes, cells.has_header, indexes, cells.sheets, cells.guessed_encoding
     )
+
+
+def from_frame(frame: Any) -> Table:
+    """A pandas DataFrame, whose rows are numbered from 1."""
+    texts = frame.astype("string").fillna("")
+    columns = [
+        read_column(str(name), pa.chunked_array([pa.array(cells.tolist(), pa.string())]), "point")
+        for name, cells in texts.items()
+    ]
+    return Table(columns, np.arange(len(frame)) + 1, [], True, set(), (), "")

@@ -58,11 +58,15 @@ def _looks_like_classes(column: Column, known: Array, is_pictures: bool) -> bool
     return len(distinct) <= _MOST_NUMBERED_CLASSES or is_named_so or is_pictures
 
 
+def _is_likely_right(label: str, guessed_encoding: str) -> bool:
+    """Only the odd accent is, and only one that the commonest code page has in the same place."""
+    is_western = label.encode(guessed_encoding, "replace") == label.encode("cp1252", "ignore")
+    return is_western and 2 * sum(not letter.isascii() for letter in label) <= len(label)
+
+
 def _check_spelling(table: Table, column: Column, labels: list[str]) -> None:
-    """Under a guessed encoding, only the odd Western accent is likely enough to be right."""
-    share_allowed = 0.5 if table.guessed_encoding == "Windows-1252" else 0
     for code, label in enumerate(labels if table.guessed_encoding else ()):
-        if sum(not letter.isascii() for letter in label) > share_allowed * len(label):
+        if not _is_likely_right(label, table.guessed_encoding):
             reason = (
                 f"if the file is in {table.guessed_encoding}, which is a guess. Save it as CSV"
                 " UTF-8 or, if that spelling is right, say to read the column as categories"
