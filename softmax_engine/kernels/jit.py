@@ -48,6 +48,8 @@ def kernel(function: Function) -> Function:
         with suppress(RuntimeError):  # no folder is writable, so each process compiles afresh
             compiled.enable_caching()
             compiled._cache._cache_file._data_name = _unique_file_name
+            if not Path(compiled.stats.cache_path).is_relative_to(_CACHE_FOLDER):
+                compiled._cache.disable()  # Numba's second choice would outlive an upgrade
     finally:
         numba.config.CACHE_DIR = callers_folder
     return cast(Function, compiled)

@@ -173,6 +173,14 @@ def test_two_processes_saving_at_once_do_not_swap_machine_code(monkeypatch, tmp_
     assert later.stats.cache_hits
 
 
+def test_nothing_is_cached_where_an_upgrade_would_not_clear_it(monkeypatch, tmp_path):
+    (tmp_path / "file").touch()
+    monkeypatch.setattr(jit, "_CACHE_FOLDER", str(tmp_path / "file" / "folder"))
+    for compiled in (jit.kernel(first_value), jit.kernel(first_value)):
+        assert compiled(np.ones(1)) == 1
+        assert not compiled.stats.cache_hits
+
+
 @pytest.mark.parametrize("dtype", [np.float64, np.float32, np.uint8])
 def test_a_large_array_reaches_the_kernels_uncopied(dtype):
     values = np.ones((1000, 300), dtype)
