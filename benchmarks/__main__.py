@@ -8,7 +8,10 @@ import click
 
 from softmax_engine.measuring.machine import describe_machine
 
-TOPICS = ("trainer", "shapes", "linear", "interfaces", "browser", "drawing", "checking", "files")
+TOPICS = (
+    *("trainer", "shapes", "linear", "interfaces"),
+    *("browser", "pages", "drawing", "checking", "files"),
+)
 
 
 @click.command()

@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from playwright.sync_api import Browser, sync_playwright
+from playwright.sync_api import Browser, Page, sync_playwright
 
 ROOT = Path(__file__).parents[1]
 STREAMLIT_RUN = (sys.executable, "-m", "streamlit", "run", "dashboard.py")
@@ -65,3 +65,22 @@ def find_chromium() -> str | None:
 def chromium() -> Iterator[Browser]:
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=find_chromium())
+
+
+def watch_clicks(page: Page) -> None:
+    """Notes the time of each click, key and upload in the page, until it is loaded again."""
+    page.evaluate("""() => ['pointerup', 'keydown', 'change'].forEach(kind =>
+        document.addEventListener(kind, () => window.clickedAt = performance.now(), true))""")
+
+
+def seconds_until(page: Page, selector: str) -> float:
+    """From the last click. Polls, because Playwright's own waiting backs off to half a second."""
+    for _ in range(6000):
+        if page.locator(selector).count():
+            return float(page.evaluate("(performance.now() - window.clickedAt) / 1000"))
+        time.sleep(0.02)
+    raise TimeoutError(selector)
+
+
+def press(page: Page, name: str) -> None:
+    page.get_by_role("button", name=name).first.click()

@@ -1,10 +1,13 @@
 """Each command and each estimator method, on a small input and a large one."""
 
+import shutil
 import subprocess
 import sys
+import tempfile
 import warnings
 from collections.abc import Iterator
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from scipy import sparse
@@ -14,6 +17,7 @@ from sklearn.base import clone
 from benchmarks.contest import OURS, take_turns
 from benchmarks.trainer import MNIST, pictures, versus
 from softmax_engine import LinearRegression, SoftmaxRegression
+from softmax_engine.models import catalogue
 from softmax_engine.units import format_seconds
 
 COMMANDS = (
@@ -23,27 +27,49 @@ COMMANDS = (
     "fit --data boston",
     "bench --rows 100 --budget 1",
     "bench --budget 1",
+    "bench --scaling rows --budget 1",
+    "fit --data wine.csv",
+    "classify seven.jsonl",
+    "check mine.py",
 )
 
 
 def _methods(name: str, ours: Any, theirs: Any, X: Any, y: Any) -> Iterator[tuple[str, ...]]:
     models = {OURS: clone(ours).fit(X, y), "scikit-learn": clone(theirs).fit(X, y)}
-    for method in ("fit", "predict", "predict_proba"):
+    for method in (
+        "fit",
+        "predict",
+        "predict_proba",
+        "predict_log_proba",
+        "decision_function",
+        "score",
+    ):
         # On MNIST the two defaults stop at different costs; `trainer` compares like with like.
         if hasattr(ours, method) and (method, name) != ("fit", "MNIST"):
-            arguments = (X, y) if method == "fit" else (X,)
+            arguments = (X, y) if method in ("fit", "score") else (X,)
             sides = {side: partial(getattr(m, method), *arguments) for side, m in models.items()}
             yield versus(f"`{method}`, {name}", take_turns(dict(sides), rounds=3))
+
+
+def _commands(folder: Path) -> Iterator[tuple[str, ...]]:
+    datasets.load_wine(as_frame=True).frame.to_csv(folder / "wine.csv", index=False)
+    (folder / "seven.jsonl").write_text('{"strokes": [[[0, 0], [60, 0], [20, 100]]]}', "utf-8")
+    shutil.copy(catalogue.source_path("softmax", "partial"), folder / "mine.py")
+    for command in COMMANDS:
+        words = [
+            str(folder / word) if (folder / word).is_file() else word for word in command.split()
+        ]
+        arguments = [sys.executable, "-m", "softmax_engine", *words]
+        run = partial(subprocess.run, arguments, check=True, capture_output=True)
+        run()
+        yield f"`softmax-engine {command}`", format_seconds(take_turns({OURS: run}, 3)[OURS]), ""
 
 
 def report() -> Iterator[tuple[str, ...]]:
     warnings.simplefilter("ignore")  # scikit-learn's default stops before it converges
     yield "Work", "Ours", "Against"
-    for command in COMMANDS:
-        arguments = [sys.executable, "-m", "softmax_engine", *command.split()]
-        run = partial(subprocess.run, arguments, check=True, capture_output=True)
-        run()
-        yield f"`softmax-engine {command}`", format_seconds(take_turns({OURS: run}, 3)[OURS]), ""
+    with tempfile.TemporaryDirectory() as folder:
+        yield from _commands(Path(folder))
 
     classifiers = (SoftmaxRegression(), linear_model.LogisticRegression())
     mnist = pictures(MNIST)

@@ -45,7 +45,7 @@ def statuses(report):
         ("while True: pass", "endless loop", True, SHORT),
         ("import sys; sys.exit(0)", "sys.exit", True, None),
         ("import os; os._exit(3)", "exit status 3", False, None),
-        ("import ctypes; ctypes.string_at(0)", "crashed", True, None),
+        ("import faulthandler; faulthandler._sigsegv()", "crashed", True, None),
         ("input('Name? ')", "input()", True, None),
         ("while True: print('again')", "flood", True, None),
         (

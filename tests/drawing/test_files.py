@@ -37,7 +37,7 @@ def encoded(image):
 
 def classify(*arguments):
     command = [sys.executable, "-X", "importtime", "-m", "softmax_engine", "classify"]
-    return subprocess.run([*command, *map(str, arguments)], capture_output=True, text=True)
+    return subprocess.run([*command, *map(str, arguments)], capture_output=True, encoding="utf-8")
 
 
 @pytest.mark.parametrize("kind", PICTURES)

@@ -84,7 +84,7 @@ def test_a_full_disk_costs_only_the_save(store, command):
         "from softmax_engine.cli import main; main()"
     )
     arguments = [sys.executable, "-B", "-c", script, *QUICK_COMMAND, "--steps", "5000"]
-    ended = subprocess.run(arguments, capture_output=True, text=True, check=True)
+    ended = subprocess.run(arguments, capture_output=True, encoding="utf-8", check=True)
     assert len(json.loads(ended.stdout)["costs"]) == 5001
     assert "was not saved" in ended.stderr and "free space" in ended.stderr
     following = command(*QUICK_COMMAND).json["run_id"]

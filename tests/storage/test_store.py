@@ -67,7 +67,9 @@ def test_the_command_line_saves_without_loading_heavy_libraries(store):
         "heavy = {'pandas', 'pyarrow', 'msgspec', 'sklearn', 'streamlit', 'plotly'};"
         "atexit.register(lambda: print(sorted(heavy & set(sys.modules)))); main()"
     )
-    output = subprocess.check_output([sys.executable, "-c", script, *QUICK_COMMAND], text=True)
+    output = subprocess.check_output(
+        [sys.executable, "-c", script, *QUICK_COMMAND], encoding="utf-8"
+    )
     printed, imported = output.splitlines()
     (run,) = all_runs(store)
     assert (run.origin, run.id) == ("command line", json.loads(printed)["run_id"])
