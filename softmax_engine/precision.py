@@ -9,6 +9,11 @@ LARGEST_BYTE = 255
 SAFE_FLOAT32_LOGIT = 200.0
 _FLOAT32_RANGE = (1e-15, 1e15)  # leaves room to multiply by a small error and to sum
 _SAMPLED_VALUES = 50_000
+_PRODUCTS_WORTH_FLOAT32 = 20_000
+
+
+def first_precision(products_a_step: int) -> type[np.float32 | np.float64]:
+    return np.float32 if products_a_step >= _PRODUCTS_WORTH_FLOAT32 else np.float64
 
 
 def fit_float32(peaks: Array) -> bool:

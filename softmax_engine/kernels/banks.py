@@ -22,14 +22,16 @@ def empty_bank(_: Any, like: Any, size: Any) -> Definition:
     return bank(like, size), emit
 
 
-def _accumulator(read_factor: Callable[[Any, Any, int, int], Any]) -> Any:
+def _accumulator(read_factor: Callable[[Any, Any, int, int, Any], Any]) -> Any:
     @intrinsic
     def accumulate(_: Any, bank: Any, x: Any, array: Any, at: Any) -> Definition:
         def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
             first = simd.emit_address(context, builder, array, *arguments[2:])
+            shape = context.make_array(array)(context, builder, arguments[2]).shape
+            row_length = builder.extract_value(shape, array.ndim - 1)
             sums = []
             for slot, total in enumerate(cgutils.unpack_tuple(builder, arguments[0])):
-                factor = read_factor(builder, first, slot, x.lanes)
+                factor = read_factor(builder, first, slot, x.lanes, row_length)
                 sums.append(simd.emit_multiply_add(builder, arguments[1], factor, total))
             return context.make_tuple(builder, bank, sums)
 
@@ -38,16 +40,24 @@ def _accumulator(read_factor: Callable[[Any, Any, int, int], Any]) -> Any:
     return accumulate
 
 
-def _read_scalar(builder: Any, first: Any, slot: int, lanes: int) -> Any:
+def _read_scalar(builder: Any, first: Any, slot: int, lanes: int, _row_length: Any) -> Any:
     return simd.emit_fill(builder, builder.load(cgutils.gep(builder, first, slot)), lanes)
 
 
-def _read_vector(builder: Any, first: Any, slot: int, lanes: int) -> Any:
+def _read_down(builder: Any, first: Any, slot: int, lanes: int, row_length: Any) -> Any:
+    address = builder.gep(first, [builder.mul(row_length, row_length.type(slot))])
+    return simd.emit_fill(builder, builder.load(address), lanes)
+
+
+def _read_vector(builder: Any, first: Any, slot: int, lanes: int, _row_length: Any) -> Any:
     return simd.emit_load(builder, cgutils.gep(builder, first, slot * lanes), lanes)
 
 
 add_times_scalars = _accumulator(_read_scalar)
 """(bank, x, array, at): bank[c] += x * the c-th number from array[at] on."""
+
+add_times_column = _accumulator(_read_down)
+"""(bank, x, array, at): bank[c] += x * the number c rows below array[at]."""
 
 add_times_vectors = _accumulator(_read_vector)
 """(bank, x, array, at): bank[c] += x * the c-th vector from array[at] on."""

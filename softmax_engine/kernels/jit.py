@@ -34,14 +34,25 @@ def _unique_file_name(_number: int) -> str:
 
 
 _CACHE_FOLDER = _cache_folder()
-_OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 # Lets LLVM vectorize a sum. Unlike full fastmath, it keeps NaN and infinity meaningful.
 _REORDER = {"reassoc", "contract"}
+_ALLOCATING: set[Callable[..., Any]] = set()
+
+
+def allocates(function: Function) -> Function:
+    """Lets a kernel make arrays. The rest count no references, which is a third of a small step."""
+    _ALLOCATING.add(function)
+    return function
+
+
+def _compile(function: Callable[..., Any], **options: bool) -> Any:
+    shared = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "fastmath": _REORDER}
+    return numba.njit(_nrt=function in _ALLOCATING, **shared, **options)(function)
 
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls: cached on disk, and run without the GIL."""
-    compiled = numba.njit(fastmath=_REORDER, **_OPTIONS)(function)
+    compiled = _compile(function)
     callers_folder = numba.config.CACHE_DIR
     numba.config.CACHE_DIR = _CACHE_FOLDER  # read once, when caching is enabled
     try:
@@ -57,8 +68,7 @@ def kernel(function: Function) -> Function:
 
 def helper(function: Function) -> Function:
     """Compile a function that only kernels call."""
-    compiler = numba.njit(no_cpython_wrapper=True, fastmath=_REORDER, **_OPTIONS)
-    return cast(Function, compiler(function))
+    return cast(Function, _compile(function, no_cpython_wrapper=True))
 
 
 def inlined(function: Function) -> Function:

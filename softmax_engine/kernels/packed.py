@@ -14,13 +14,12 @@ from softmax_engine.kernels.sparse_rows import pack_sparse_rows
 from softmax_engine.kernels.sweep import FusedSweep, group_for
 from softmax_engine.kernels.tile_packing import pack_tiles
 from softmax_engine.kernels.weights import Weights, collect_gradient, penalty, spread_weights
-from softmax_engine.precision import SAFE_FLOAT32_LOGIT, fit_float32, sample_of
+from softmax_engine.precision import SAFE_FLOAT32_LOGIT, first_precision, fit_float32, sample_of
 from softmax_engine.problem import Array, Problem
 
 _SPARSE_BELOW = 0.06  # the share of non-zero values at which tiles catch up with sparse rows
 _BLAS_FROM_CLASSES, _BLAS_FROM_FEATURES, _BLAS_FROM_PRODUCTS = 140, 96, 10_000_000
 _ROWS_A_BLOCK = 768  # nine classes' errors for this many rows stay in the nearest cache
-_PRODUCTS_WORTH_FLOAT32 = 20_000
 
 
 class Packed:
@@ -48,7 +47,7 @@ class Packed:
         has_tiles = not self._is_sparse and not self._suits_blas
         if has_tiles and self._density < 0.9 and self._values.flags.c_contiguous:
             self.order = alike_rows_together(self._values, problem.targets)
-        self._pack(np.float32 if n_products >= _PRODUCTS_WORTH_FLOAT32 else np.float64)
+        self._pack(first_precision(n_products))
 
     def arrange_labels(self, labels: Array) -> Array:
         """Labels in the packed order, padded to whole tiles."""

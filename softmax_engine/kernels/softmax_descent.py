@@ -4,7 +4,6 @@ import numpy as np
 
 from softmax_engine.descent import Float32FirstDescent
 from softmax_engine.kernels.packed import Packed
-from softmax_engine.kernels.row_space import RowSpace
 from softmax_engine.kernels.sweep import FusedSweep, descend_alone
 from softmax_engine.problem import Array, Problem
 
@@ -19,12 +18,10 @@ class SoftmaxDescent(Float32FirstDescent):
         l2: float,
         tau: float,
     ) -> None:
-        self._space = RowSpace(problem, theta, steps)
-        self._X = Packed(self._space.problem)
+        self._X, self._start = Packed(problem), theta
         objective = (self._X.arrange_labels(problem.targets), l2, tau)
-        super().__init__(self._evaluate, objective, self._space.theta, learning_rate, steps)
+        super().__init__(self._evaluate, objective, theta, learning_rate, steps)
         self.began_in_float32 = self._X.precision is np.float32
-        self.notes.append(self._space.note)
 
     @property
     def precision(self) -> str:
@@ -43,7 +40,4 @@ class SoftmaxDescent(Float32FirstDescent):
 
     def start_again_in_float64(self) -> None:
         self._X.use_float64()
-        self.theta[:], self.gradient[:] = self._space.theta, 0
-
-    def weights(self) -> Array:
-        return self._space.original_weights(self.theta)
+        self.theta[:], self.gradient[:] = self._start, 0

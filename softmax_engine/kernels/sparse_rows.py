@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from softmax_engine.kernels.jit import helper, kernel
+from softmax_engine.kernels.jit import allocates, helper, kernel
 from softmax_engine.kernels.simd import (
     LANES,
     Width,
@@ -122,6 +122,7 @@ def _copy_non_zeros(_thread: int, counter: Array, matrix: Array, rows: SparseRow
 
 
 @kernel
+@allocates
 def _column_peaks(rows: SparseRows, n_features: int) -> Array:
     peaks = np.zeros(n_features)
     for i in range(len(rows.values)):

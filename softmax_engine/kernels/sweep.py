@@ -9,7 +9,7 @@ from numba.extending import overload
 
 from softmax_engine.descent import take_steps
 from softmax_engine.kernels import sparse_rows, tiles
-from softmax_engine.kernels.jit import helper, inlined, kernel
+from softmax_engine.kernels.jit import allocates, helper, inlined, kernel
 from softmax_engine.kernels.simd import LANES, Width, aligned_zeros, width
 from softmax_engine.kernels.softmax_tile import logits_to_errors, logits_to_probabilities
 from softmax_engine.kernels.threads import THREADS, claim, run_on_threads
@@ -80,6 +80,7 @@ def _predict(thread: int, counter: Array, work: Workspace, order: Array, out: Ar
 
 
 @helper
+@allocates
 def _evaluate_alone(objective: Any, theta: Array, gradient: Array) -> float:
     work, y, l2, tau = objective
     if not spread_weights(theta, tau, work.weights):
@@ -114,7 +115,7 @@ class FusedSweep:
         n_samples, n_classes = shape
         n_groups, n_columns, size = weights.grouped.shape
         n_tiles = -(-n_samples // LANES)
-        threads_wanted = max(1, n_visits * n_groups // _VISITS_WORTH_A_THREAD)
+        threads_wanted = threads_for_visits(n_visits * n_groups)
         # Every chunk has its own sums to clear and add up, so it must have more work than that.
         # The count depends on the data alone, so that the result never depends on the cores.
         n_chunks = min(_MOST_CHUNKS, threads_wanted, max(2, n_visits // (50 * n_columns)))
@@ -135,6 +136,10 @@ class FusedSweep:
 
     def predict(self, order: Array, out: Array) -> None:
         run_on_threads(self.n_threads, _predict, self.work, order, out)
+
+
+def threads_for_visits(n_visits: int) -> int:
+    return max(1, n_visits // _VISITS_WORTH_A_THREAD)
 
 
 def _tapered_bounds(n_tiles: int, block_size: int, n_chunks: int) -> Array:

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from softmax_engine.kernels.jit import helper, kernel
+from softmax_engine.kernels.jit import allocates, helper, kernel
 from softmax_engine.kernels.simd import LANES, aligned_zeros
 from softmax_engine.kernels.threads import claim, run_on_threads, threads_for
 from softmax_engine.kernels.tiles import Tiles
@@ -53,6 +53,7 @@ def _pack(
 
 
 @kernel
+@allocates
 def _pack_blocks(
     _thread: int,
     counter: Array,

@@ -14,7 +14,7 @@ from softmax_engine.kernels.banks import (
     lane_sums,
     store_bank,
 )
-from softmax_engine.kernels.jit import helper, inlined
+from softmax_engine.kernels.jit import allocates, helper, inlined
 from softmax_engine.kernels.simd import (
     FULL_WIDTH,
     LANES,
@@ -62,6 +62,7 @@ def forward(
 
 
 @helper
+@allocates
 def backward(
     tiles: Tiles, first: int, last: int, errors: Array, group: Width, gradient: Array
 ) -> None:

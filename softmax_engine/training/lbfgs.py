@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,8 @@ from softmax_engine.training.objective import Objective
 # Done when the cost has fallen by less than this share over the last fifth of the steps, and the
 # gradient promises no more than that. Where steps are cheap, a tighter bound costs nothing.
 _TOLERANCE, _TOLERANCE_WHEN_CHEAP, _CHEAP_PRODUCTS = 3e-5, 1e-9, 2e7
+_FALL_THAT_FLOAT32_SHOWS = 10 * ROUNDING_OF_A_COST
+_PRODUCTS_WORTH_THREADS = 250_000  # BLAS keeps fewer on one thread anyway
 _REMEMBERED_STEPS = 10
 _FIRST_GUESS_OF_COST = 0.3
 _REWHITEN_AT_RATIO = 10.0
@@ -38,6 +41,8 @@ class Lbfgs:
         rows_worth = problem.features.n_samples + 4 * problem.features.n_features  # to whiten
         cheap = rows_worth * problem.products_per_row < _CHEAP_PRODUCTS
         self._tolerance = _TOLERANCE_WHEN_CHEAP if cheap else _TOLERANCE
+        n_products = problem.features.n_samples * problem.products_per_row
+        self._wants_threads = n_products > _PRODUCTS_WORTH_THREADS
         self.theta, self.n_evaluations = theta.copy(), 0
         self.costs: list[float] = []
         self._promised = math.inf  # the gain that a Newton step would bring, as whitening sees it
@@ -48,7 +53,7 @@ class Lbfgs:
 
     def _evaluate(self, theta: Array) -> tuple[float, Array]:
         gradient = np.empty(theta.shape)
-        with one_thread(held=False):
+        with one_thread(held=False) if self._wants_threads else nullcontext():
             cost = self._objective.evaluate(theta, gradient)
         self.n_evaluations += 1
         return cost, gradient
@@ -122,6 +127,12 @@ class Lbfgs:
                 raise StopIteration  # a line search that gives up may still report a step
             self.theta = theta
             self._promised = float(np.square(slopes).sum()) / 2
+            fall = self.costs[-1] - new_cost
+            if (
+                self._tolerance < _FALL_THAT_FLOAT32_SHOWS
+                and fall < _FALL_THAT_FLOAT32_SHOWS * new_cost
+            ):
+                self._objective.use_float64()  # before line searches begin to fail on its noise
             self._record(new_cost)
             outgrown = curvature > _REWHITEN_AT_RATIO * self._curvature(new_cost)
             if self._has_settled() or (outgrown and self._training.l2 > 0):

@@ -5,6 +5,7 @@ import platform
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import numba
 import numpy as np
@@ -20,8 +21,10 @@ from softmax_engine.kernels.simd import FULL_WIDTH, LANES, load, store, zeros
 from softmax_engine.kernels.sparse_rows import SparseRows
 from softmax_engine.measuring.agreement import relative_difference
 from softmax_engine.measuring.functions import trial_weights
+from softmax_engine.models import catalogue
 from softmax_engine.problem import Features, Problem
 from softmax_engine.settings import DataChoice, Training
+from softmax_engine.training.fitting import fit
 from tests.engine.problems import make_problem, objective_for, train
 
 
@@ -98,6 +101,36 @@ def test_wide_data_takes_the_same_steps_in_its_row_space(n_classes, kind):
     assert "XX'" in ours.note
     np.testing.assert_allclose(ours.costs, reference.costs, rtol=1e-9)
     assert relative_difference(ours.weights, reference.weights) < 1e-9
+
+
+@pytest.mark.parametrize(
+    ("shape", "mean", "options", "precision"),
+    [
+        ((701, 2000, 10), 0, {"learning_rate": 0.01, "l2": 0.1, "temperature": 2}, "float32"),
+        ((101, 101, 10), 0, {"learning_rate": 0.01}, "float32"),
+        ((101, 300, 10), 1e4, {"learning_rate": 1e-11}, "float32"),
+        ((101, 300, 10), 0, {"learning_rate": 1e-3, "temperature": 1e-3}, "float64"),
+        ((101, 300, 10), 1e9, {"learning_rate": 1e-21}, "float64"),
+    ],
+)
+def test_softmax_on_the_rows_products_takes_the_same_steps(shape, mean, options, precision):
+    problem = make_problem(*shape)
+    problem = replace(problem, features=Features(problem.features.values * 4 + mean, divisor=4))
+    settings = {"steps": 100} | options
+    ours, reference = (train(rung, problem, **settings) for rung in ("compiled", "numpy"))
+    assert "XX'" in ours.note and ours.precision == precision
+    np.testing.assert_allclose(ours.costs, reference.costs, rtol=1e-5)
+    assert relative_difference(ours.weights, reference.weights) < 1e-4
+
+
+def test_the_rows_products_are_not_formed_for_a_start_other_than_zeros():
+    problem = make_problem(101, 300, 10)
+    theta = trial_weights(problem, Training())
+    ours, reference = (
+        fit(catalogue.load("softmax", rung), problem, Training(learning_rate=0.01), theta)
+        for rung in ("compiled", "numpy")
+    )
+    np.testing.assert_allclose(ours.costs, reference.costs, rtol=1e-5)
 
 
 @pytest.mark.parametrize(("mean", "noise"), [(0, 1e-7), (1e6, 1e-2)])

@@ -6,6 +6,7 @@ This file is the front door. `kernels/sweep.py` holds the pass itself.
 import numpy as np
 
 from softmax_engine.descent import Descent
+from softmax_engine.kernels.dual_descent import DualDescent, dual_pays_off
 from softmax_engine.kernels.packed import Packed
 from softmax_engine.kernels.softmax_descent import SoftmaxDescent
 from softmax_engine.problem import Array, Problem
@@ -41,4 +42,6 @@ def cost_and_gradient(
 def descent(
     problem: Problem, theta: Array, learning_rate: float, steps: int, l2: float, tau: float
 ) -> Descent:
+    if dual_pays_off(problem, steps) and not theta.any():
+        return DualDescent(problem, learning_rate, steps, l2, tau)
     return SoftmaxDescent(problem, theta, learning_rate, steps, l2, tau)
