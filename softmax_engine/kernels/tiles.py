@@ -67,50 +67,57 @@ def backward(
     tiles: Tiles, first: int, last: int, errors: Array, group: Width, gradient: Array
 ) -> None:
     """gradient[class, column] += errors[:, class] . x[:, column], for the tiles of one block."""
-    values, size, block = tiles.values, len(group), first // len(errors)
-    visits, n_visits = tiles.visits[block], tiles.n_visits[block]
-    like, n_columns, n_tiles = zeros(errors, FULL_WIDTH), len(n_visits), last - first
-    two_banks_fit = LANES == 16 and errors.itemsize == 4  # in AVX-512's 32 registers
+    block, n_tiles = first // len(errors), last - first
     # Columns come in order, so each tile's next vector is always the one wanted.
     cursors = np.empty((len(gradient), n_tiles), np.intp)
     for g in range(len(gradient)):
         for tile in range(n_tiles):
             cursors[g, tile] = tiles.starts[first + tile] * LANES
-    step = _BYTES_IN_CACHE // (len(errors) * LANES * values.itemsize)
+    n_columns = gradient.shape[1]
+    step = _BYTES_IN_CACHE // (len(errors) * LANES * tiles.values.itemsize)
     for start in range(0, n_columns, step):
-        end = min(start + step, n_columns)
         for g in range(len(gradient)):
-            column, group_at, tile_size = start, g * size * LANES, errors.shape[1] * LANES
-            while column < end:
-                bank, sums_at = empty_bank(like, group), (g * n_columns + column) * size
-                count = n_visits[np.uintp(column)]
-                if (
-                    two_banks_fit
-                    and column + 1 < end
-                    and count + n_visits[column + 1] == 2 * n_tiles
-                ):
-                    # Two full columns share each load of the errors.
-                    second = bank
-                    for tile in range(n_tiles):
-                        at, errors_at = cursors[g, tile], group_at + tile * tile_size
-                        cursors[g, tile] = at + 2 * LANES
-                        x, next_x = (
-                            _next_vector(values, at, like),
-                            _next_vector(values, at + LANES, like),
-                        )
-                        bank = add_times_vectors(bank, x, errors, errors_at)
-                        second = add_times_vectors(second, next_x, errors, errors_at)
-                    _add_lane_sums(gradient, sums_at + size, second)
-                    column += 1
-                else:
-                    for i in range(count):
-                        tile = visits[np.uintp(column), np.uintp(i)]
-                        x = _next_vector(values, cursors[g, np.uintp(tile)], like)
-                        cursors[g, np.uintp(tile)] += LANES
-                        bank = add_times_vectors(bank, x, errors, group_at + tile * tile_size)
-                if count:
-                    _add_lane_sums(gradient, sums_at, bank)
-                column += 1
+            columns = (start, min(start + step, n_columns))
+            _add_columns(tiles, block, columns, cursors[g], errors, g, group, gradient[g])
+
+
+@helper
+def _add_columns(
+    tiles: Tiles,
+    block: int,
+    columns: tuple[int, int],
+    cursors: Array,
+    errors: Array,
+    g: int,
+    group: Width,
+    sums: Array,
+) -> None:
+    values, visits, n_visits = tiles.values, tiles.visits[block], tiles.n_visits[block]
+    like, size, (column, end) = zeros(errors, FULL_WIDTH), len(group), columns
+    two_banks_fit = LANES == 16 and errors.itemsize == 4  # in AVX-512's 32 registers
+    group_at, tile_size = g * size * LANES, errors.shape[1] * LANES
+    while column < end:
+        bank = second = empty_bank(like, group)
+        count = n_visits[np.uintp(column)]
+        if two_banks_fit and column + 1 < end and count + n_visits[column + 1] == 2 * len(cursors):
+            for tile in range(len(cursors)):  # two full columns share each load of the errors
+                at, errors_at = cursors[tile], group_at + tile * tile_size
+                cursors[tile] = at + 2 * LANES
+                x, next_x = _next_vector(values, at, like), _next_vector(values, at + LANES, like)
+                bank = add_times_vectors(bank, x, errors, errors_at)
+                second = add_times_vectors(second, next_x, errors, errors_at)
+            _add_lane_sums(sums, column * size, bank)
+            _add_lane_sums(sums, (column + 1) * size, second)
+            column += 2
+            continue
+        for i in range(count):
+            tile = visits[np.uintp(column), np.uintp(i)]
+            x = _next_vector(values, cursors[np.uintp(tile)], like)
+            cursors[np.uintp(tile)] += LANES
+            bank = add_times_vectors(bank, x, errors, group_at + tile * tile_size)
+        if count:
+            _add_lane_sums(sums, column * size, bank)
+        column += 1
 
 
 @inlined

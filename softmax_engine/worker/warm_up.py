@@ -17,6 +17,7 @@ def _small_race(source: str, rows: int, training: Training, reporter: Reporter) 
 WARM_UPS = (
     partial(_small_race, "mnist", 4000, Training(steps=2)),
     partial(_small_race, "mnist", 100, Training(steps=2)),
+    partial(_small_race, "mnist", 100, Training(steps=150)),  # enough to descend on XX'
     partial(_small_race, "boston", 506, Training("gd", 1000, learning_rate=0.1)),
     partial(_small_race, "mnist", 100, Training(steps=2, temperature=0.01)),  # needs float64
 )
