@@ -1,6 +1,7 @@
-"""Sets up a private environment in `.venv` when needed, then starts the dashboard or the tests.
+"""Sets up a private environment in `.venv` when needed, then runs the product or its tests.
 
-python run.py [Streamlit options]
+python run.py [--code FILE] [Streamlit options]
+python run.py fit|bench|check|classify ...
 python run.py test [pytest options]
 """
 
@@ -20,10 +21,10 @@ def install(target: str) -> None:
     receipt = ENVIRONMENT / f"installed{target}"
     if receipt.exists() and receipt.read_bytes() == wanted:
         return
-    print("Setting up .venv. This takes a minute or two, once.", flush=True)
+    print("Setting up .venv. This takes a minute or two, once.", file=sys.stderr)
     if not PYTHON.exists():
         venv.create(ENVIRONMENT, with_pip=True, symlinks=os.name != "nt")
-    # An older wheel beats building from source: Numba's latest has none for Intel Macs.
+    # An older wheel beats building from source, which needs a compiler.
     pip = [str(PYTHON), "-m", "pip", "install", "--quiet", "--prefer-binary"]
     if subprocess.call([*pip, "--editable", f".{target}"], cwd=ROOT):
         sys.exit("Setting up failed; pip's message is above. Delete .venv to start afresh.")
@@ -35,11 +36,14 @@ def main(arguments: list[str]) -> int:
         sys.exit("softmax-engine needs Python 3.11 or later.")
     if arguments[:1] == ["test"]:
         install("[test]")
+        os.chdir(ROOT)
         command = [str(PYTHON), "-m", "pytest", *arguments[1:]]
     else:
         install("")
-        command = [str(PYTHON), "-m", "softmax_engine", "dashboard", *arguments]
-    os.chdir(ROOT)
+        if not arguments or arguments[0].startswith("--"):
+            arguments = ["dashboard", *arguments]
+        # -P, so that a file such as numpy.py in the user's folder is not imported by mistake.
+        command = [str(PYTHON), "-P", "-m", "softmax_engine", *arguments]
     if os.name != "nt":
         os.execv(PYTHON, command)  # so that stopping this process stops the server
     try:

@@ -1,7 +1,8 @@
-"""The wheel works on its own: outside the checkout, from any folder, without writing to itself."""
+"""The wheel and run.py work from any folder, and the wheel without writing to itself."""
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import zipfile
@@ -9,6 +10,7 @@ import zipfile
 import pytest
 
 from benchmarks.browsing import ROOT
+from softmax_engine.models import catalogue
 
 
 @pytest.fixture(scope="session")
@@ -37,3 +39,22 @@ def test_fit_runs_from_the_wheel_and_leaves_it_untouched(installed, tmp_path):
     result = json.loads(python("-m", "softmax_engine", "fit", "--data", "boston", "--json"))
     assert result["costs"][-1] == pytest.approx(0.017663350184258835)
     assert set(site.rglob("*")) == before
+
+
+@pytest.mark.parametrize(
+    ("arguments", "expected"),
+    [
+        (["check", "mine.py", "--no-speed"], "functions are right"),
+        (["--code", "gone.py"], "cannot read"),
+    ],
+)
+def test_run_py_passes_commands_on_from_the_users_own_folder(tmp_path, arguments, expected):
+    shutil.copy(catalogue.source_path("linear", "numpy"), tmp_path / "mine.py")
+    (tmp_path / "click.py").write_text("raise SystemExit('shadowed')")
+    already_set_up = (
+        f"import sys; sys.path[0] = {str(ROOT)!r}; import run;"
+        " run.install, run.PYTHON = str, sys.executable; sys.exit(run.main(sys.argv[1:]))"
+    )
+    command = [sys.executable, "-c", already_set_up, *arguments]
+    ended = subprocess.run(command, cwd=tmp_path, capture_output=True, encoding="utf-8")
+    assert expected in ended.stdout + ended.stderr

@@ -22,8 +22,10 @@ STYLES = f"<style>{''.join(sheet.read_text('utf-8') for sheet in _SHEETS)}</styl
 WORKER = Worker(WARM_UPS, seconds_to_draw=0.4)
 
 
-def _prepare_drawing() -> None:
-    """Loads the models and their features, so that the first stroke is as quick as any."""
+def _prepare_other_pages() -> None:
+    """Loads what they need, so that the first switch and the first stroke are as quick as any."""
+    import pandas  # noqa: F401 (Streamlit loads it for a component's lists, and for a table)
+
     from softmax_engine.drawing import classifier, strokes
 
     classifier.read(strokes.render([np.array([[0.0, 0.0], [0.0, 100.0]])])[None])
@@ -32,7 +34,7 @@ def _prepare_drawing() -> None:
 @asynccontextmanager
 async def lifespan(_app: object) -> AsyncIterator[None]:
     WORKER.start()
-    preparing = threading.Timer(_SECONDS_FOR_FIRST_PAGE, _prepare_drawing)
+    preparing = threading.Timer(_SECONDS_FOR_FIRST_PAGE, _prepare_other_pages)
     preparing.start()
     try:
         yield

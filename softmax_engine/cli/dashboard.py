@@ -12,7 +12,7 @@ from softmax_engine.locations import APP_FOLDER
     "--code",
     type=click.Path(path_type=Path, readable=False),
     metavar="FILE",
-    help="Your own Python file, for the Your code page to run and check at each save.",
+    help="Your own script or notebook, for the Your code page to run and check at each save.",
 )
 @click.argument("streamlit_options", nargs=-1, type=click.UNPROCESSED)
 def dashboard(code: Path | None, streamlit_options: tuple[str, ...]) -> None:

@@ -1,5 +1,6 @@
 """Times a user's function at growing sizes, then line by line."""
 
+import time
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -22,6 +23,7 @@ from softmax_engine.models import catalogue
 from softmax_engine.settings import Training
 
 _SECONDS_A_SIZE, _SLOWEST_CALL, _SLOWEST_CALL_ON_A_BEND = 0.02, 0.15, 0.5
+_SECONDS_THAT_NEED_NO_REPEAT = 0.25
 _MOST_ROWS_WITHOUT_A_BEND, _FEWEST_ROWS_TO_WEIGH = 16_000, 2000
 _MOST_BYTES_ON_A_BEND = 200_000_000  # an n-by-n array is four times as large at the next size
 _SLOWEST_TRACED_CALL = 0.03  # tracing slows a loop about tenfold
@@ -51,7 +53,7 @@ def _is_worth_doubling(call: Callable[[], object], points: dict[int, float]) -> 
     if len(points) < 3:
         return True
     rows = max(points)
-    if points[rows] >= _SLOWEST_CALL_ON_A_BEND:
+    if points[rows] >= (_SLOWEST_CALL if is_quadratic(points) else _SLOWEST_CALL_ON_A_BEND):
         return False
     is_bending = last_doublings_bend(points, 1)
     may_be_square = is_bending or (growth.exponent(points) or 0) > ABOVE_LINEAR
@@ -82,11 +84,14 @@ def measure(function: UserFunction, judgement: Judgement) -> Speed:
         for rows in course.sizes:
             case = _real_case(caller, rows)
             call = _bound(caller, case)
+            began = time.perf_counter()
             trial = Trial(case, Outcome(), caller.results_in(call()))
+            seconds = time.perf_counter() - began
             if not caller.agrees(trial, judgement.recipe, _TOLERANCE):
                 remark = f"It is wrong on {rows:,} rows of real data, though right on small inputs."
                 return Speed(function.name, workload, remark=remark, is_wrong=True)
-            points[rows] = min(time_call(call, _SECONDS_A_SIZE).samples)
+            is_long = points and seconds > _SECONDS_THAT_NEED_NO_REPEAT  # the first may compile
+            points[rows] = seconds if is_long else min(time_call(call, _SECONDS_A_SIZE).samples)
             if not _is_worth_doubling(call, points):
                 break
     nearest = max(rows for rows in points if rows <= course.rows)
