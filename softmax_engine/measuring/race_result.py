@@ -69,9 +69,10 @@ class Race:
     def furthest(self) -> RungResult | None:
         """The race's trained model: the highest rung that finished, or else the longest fit."""
 
-        def progress(result: RungResult) -> tuple[bool, float]:
+        def progress(result: RungResult) -> tuple[bool, float, bool]:
             fit = result.fit
-            return not fit.is_cut_off, math.inf if fit.status == "finished" else fit.steps
+            steps = math.inf if fit.status == "finished" else fit.steps
+            return not fit.is_cut_off, steps, bool(fit.history)  # a saved run keeps one history
 
         fits = [result for result in self.results.values() if len(result.fit.costs)]
         return max(fits, key=progress, default=None)

@@ -8,7 +8,9 @@ import pytest
 from softmax_engine.figures import race as figures
 from softmax_engine.measuring import summary
 from softmax_engine.measuring.agreement import compare_curves, relative_difference
-from softmax_engine.measuring.race import run_race
+from softmax_engine.measuring.race import run_fits, run_race
+from softmax_engine.measuring.race_result import RungResult
+from softmax_engine.measuring.standings import standings
 from softmax_engine.measuring.timer import Timing, time_call
 from softmax_engine.models import catalogue
 from softmax_engine.models.ladder import Rung
@@ -102,3 +104,17 @@ def test_every_snapshot_of_a_race_can_be_drawn_and_a_stop_keeps_the_last():
         assert len(figures.cost_by_step(snapshot)["data"][0]["x"]) <= 400
         assert figures.cost_by_seconds(snapshot)["data"]
         assert len(summary.fit_table(snapshot)) == len(snapshot.results)
+        assert [lane.rung.name for lane in standings(snapshot)] == ["loops", "compiled"]
+    assert standings(next(s for s in snapshots if s.results))[0].remark == "waiting"
+    loops, compiled = standings(race)
+    assert loops.time.startswith("about") and loops.share_done < compiled.share_done == 1
+
+
+def test_the_trained_model_is_the_highest_rungs_unless_another_kept_the_history():
+    settings = Settings(DataChoice(), 100, Training("lbfgs", 5000), ("numpy", "compiled"))
+    race = run_fits(settings, Reporter())
+    fit = race.results["compiled"].fit
+    shorter = RungResult(replace(fit, costs=fit.costs[:-20]))
+    assert replace(race, results=race.results | {"compiled": shorter}).furthest is shorter
+    bare = RungResult(replace(fit, history={}))
+    assert replace(race, results=race.results | {"compiled": bare}).furthest_name == "numpy"
