@@ -56,7 +56,9 @@ def show_rung(name: str, profile: source.RungProfile | None) -> None:
 
 def show(profiles: source.Profiles | None) -> None:
     shapes = profiles.shapes if profiles else {}
-    listed = " &emsp; ".join(f"`{name}` {shape or 'a number'}" for name, shape in shapes.items())
+    listed = " &emsp; ".join(
+        f"`{name}` {shape or 'a number'}".replace(" ", "&nbsp;") for name, shape in shapes.items()
+    )
     st.caption(listed or "&nbsp;")
     for column, name in zip(st.columns(2), names, strict=True):
         with column:

@@ -70,9 +70,9 @@ def shipped_choice(source: str) -> DataChoice:
     left_out = []
     for column, reason in shipped_descriptions()[source].optional_columns.items():
         key = f"without_{column}"
-        if st.checkbox(f"Leave out column {column}", key=key, help=reason, bind="query-params"):
+        if st.checkbox(f"Leave out column {column}", key=key, bind="query-params"):
             left_out.append(column)
-        st.caption(reason)
+        st.expander(f"About column {column}").caption(reason)
     return DataChoice(source, tuple(left_out))
 
 

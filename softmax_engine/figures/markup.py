@@ -31,8 +31,13 @@ def table(rows: list[dict[str, str]], rungs: Sequence[Rung] = ()) -> str:
         return ""
     swatches = {rung.label: rung_swatch(rung) for rung in rungs}
     head = "".join(f"<th>{escape(title)}</th>" for title in rows[0])
-    cells = ([swatches.get(cell) or escape(cell) for cell in row.values()] for row in rows)
-    body = "".join(f"<tr><td>{'</td><td>'.join(row)}</td></tr>" for row in cells)
+
+    def cell(title: str, text: str) -> str:
+        # On a phone, a table of rungs has no room for its head, so each cell carries its title.
+        label = f' data-title="{escape(title)}"' if rungs else ""
+        return f"<td{label}>{swatches.get(text) or escape(text)}</td>"
+
+    body = "".join(f"<tr>{''.join(map(cell, row, row.values()))}</tr>" for row in rows)
     return f'<div class="plain-table" tabindex="0"><table><tr>{head}</tr>{body}</table></div>'
 
 

@@ -27,14 +27,12 @@ def _standing(race: Race, name: str) -> Standing:
         return Standing(rung, format_seconds(fit.seconds), share_done, f"step {fit.steps:,}")
     if whole is None:
         return Standing(rung, f"over {format_seconds(fit.seconds)}", 0.0, summary.ending(fit))
-    speedup = summary.fit_speedup(race, name)
-    remarks = [f"{speedup} faster"] if speedup not in ("", "1x") else []
-    if whole.is_estimate:
-        remarks.append(f"estimated after {fit.steps:,} step{'s' * (fit.steps != 1)}")
-    elif fit.status != "finished" or not remarks:
-        remarks.append(summary.ending(fit))
-    time = format_seconds(whole.seconds, whole.is_estimate)
-    return Standing(rung, time, share_done, ", ".join(remarks))
+    speedup, remark = summary.fit_speedup(race, name), summary.ending(fit)
+    if speedup.removeprefix("about ") not in ("", "1x") and fit.status != "diverged":
+        remark = f"{speedup} faster" + " (estimate)" * whole.is_estimate
+    elif whole.is_estimate:
+        remark = f"estimated at step {fit.steps:,}"
+    return Standing(rung, format_seconds(whole.seconds, whole.is_estimate), share_done, remark)
 
 
 def standings(race: Race) -> list[Standing]:

@@ -28,7 +28,7 @@ class Rung:
 
 
 REFERENCE = "numpy"
-OTHER_COLOUR = "#7B68C9"  # for whatever is not a rung, such as the user's own code
+OTHER_COLOUR = "#7744CC"  # for whatever is not a rung, such as the user's own code
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 LADDER = (
