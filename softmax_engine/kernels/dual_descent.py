@@ -17,16 +17,19 @@ from softmax_engine.precision import SAFE_FLOAT32_LOGIT, first_precision, fit_fl
 from softmax_engine.problem import Array, Problem
 
 _TILES_A_BLOCK = 4
+_MOST_ROWS = 16_000  # whose products take 1 GB
 
 
 def dual_pays_off(problem: Problem, steps: int) -> bool:
     """Compares rough costs, in multiplications, with those of descending on the features."""
     features, n_classes = problem.features, max(6, problem.n_classes or 1)  # memory sets the pace
     n, d = features.n_samples, features.n_features
+    if n > _MOST_ROWS:
+        return False
     if features.is_sparse:
         stored = 30 * features.values.nnz
         forming = stored * stored / d
-    elif n > 2 * d:
+    elif n > 2 * d:  # the usual case, which needs no look at the data
         return False
     else:
         sample = sample_of(features.values)
