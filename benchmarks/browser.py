@@ -3,7 +3,7 @@
 import re
 import statistics
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 import psutil
 from playwright.sync_api import Page
@@ -22,6 +22,7 @@ from softmax_engine.settings import Settings
 from softmax_engine.units import format_seconds
 
 Row = tuple[str, str]
+_TURNS = 9
 CURVE = ".chart .scatterlayer .trace"
 
 
@@ -31,10 +32,6 @@ def _open(page: Page, url: str) -> None:
     page.wait_for_function("window.Plotly")
     watch_clicks(page)
     time.sleep(0.5)
-
-
-def _median(measure: Callable[[], float]) -> str:
-    return format_seconds(statistics.median(measure() for _ in range(5)))
 
 
 def _race(page: Page, url: str) -> Iterator[Row]:
@@ -63,8 +60,14 @@ def _race(page: Page, url: str) -> Iterator[Row]:
     def fit_from_python() -> float:
         return run_fits(Settings(), Reporter()).results["compiled"].fit.seconds
 
-    yield "Full MNIST fit from the page", _median(fit_from_page)
-    yield "The same fit from Python", _median(fit_from_python)
+    fit_from_python()
+    turns = [(fit_from_page(), fit_from_python()) for _ in range(_TURNS)]
+    on_page, in_python = map(statistics.median, zip(*turns, strict=True))
+    yield (
+        "Full MNIST fit from the page",
+        f"{format_seconds(on_page)} ({on_page / in_python - 1:+.0%})",
+    )
+    yield "The same fit from Python, taking turns", format_seconds(in_python)
     _open(page, url)
     press(page, "Start the race")
     yield (

@@ -54,14 +54,7 @@ class Watch:
         if self.report and self.report.verdicts:
             self.earlier.append(self.report)
         self.stamps = {path: _stamp(path) for path in (self.path, *self.stamps)}
-        jobs.start(
-            SLOT,
-            check_file,
-            self.path,
-            True,
-            worth_showing=lambda report: report.has_verdict,
-            ends_with_page=True,
-        )
+        jobs.start(SLOT, check_file, self.path, True, ends_with_page=True)
 
     def has_changed(self) -> bool:
         for imported in map(Path, self.report.imported if self.report else ()):
