@@ -10,6 +10,8 @@ from pages.ui.text import plain
 from softmax_engine.inspecting.inspection import can_inspect, reads_digits
 from softmax_engine.measuring.race_result import Race
 
+ROWS_OF_A_LARGE_RACE = 10_000
+
 settings, description = race_controls()
 page_title("Race loops against vectors", has_settings=True)
 last = tab_race.current_job()
@@ -56,4 +58,5 @@ jobs.live_view(
     show_before=lambda: show_ladder(description),
     can_start=settings is not None,
     remark=remark(),
+    refresh_rarely=last is not None and (last.arguments[0].rows or 0) >= ROWS_OF_A_LARGE_RACE,
 )

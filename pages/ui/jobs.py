@@ -13,6 +13,8 @@ Result = TypeVar("Result")
 Remark = str | Callable[[], None]
 
 _SECONDS_BETWEEN_REFRESHES = 0.25
+# A refresh takes a core for about 50 ms, and a rung that uses them all waits for it.
+_SECONDS_BETWEEN_RARE_REFRESHES = 1.0
 _SECONDS_FOR_FIRST_NEWS, _SECONDS_FOR_STOP = 0.15, 0.35
 
 
@@ -65,12 +67,13 @@ def start(
     *arguments: Any,
     worth_showing: Callable[[Result], bool] = lambda snapshot: True,
     ends_with_page: bool = False,
+    longest_wait: float = _SECONDS_FOR_FIRST_NEWS,
 ) -> None:
     """Replace the slot's job. Waits a moment for news, which would otherwise miss a refresh."""
     job = _replace(slot, task, *arguments)
     if ends_with_page:
         _page_slots().add(slot)
-    job.wait(_SECONDS_FOR_FIRST_NEWS, lambda: job.latest is not None and worth_showing(job.latest))
+    job.wait(longest_wait, lambda: job.latest is not None and worth_showing(job.latest))
 
 
 def _stop(job: Job[Any]) -> None:
@@ -95,6 +98,7 @@ def live_view(
     show_before: Callable[[], None] = lambda: None,
     can_start: bool = True,
     remark: Remark = "",
+    refresh_rarely: bool = False,
 ) -> None:
     """A start button, Stop and a progress bar, above `show(the job's latest snapshot)`.
 
@@ -103,7 +107,8 @@ def live_view(
     job = job_in(slot)
     is_running = job is not None and not job.done
     is_warming_up = job is None and WORKER.is_warming_up
-    interval = _SECONDS_BETWEEN_REFRESHES if is_running else 1.0 if is_warming_up else None
+    running = _SECONDS_BETWEEN_RARE_REFRESHES if refresh_rarely else _SECONDS_BETWEEN_REFRESHES
+    interval = running if is_running else 1.0 if is_warming_up else None
 
     @st.fragment(run_every=interval)
     def view() -> None:

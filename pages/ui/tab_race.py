@@ -15,6 +15,7 @@ from softmax_engine.worker.client import Job
 
 SLOT, URL_KEY = "race", "run"
 _ORIGIN = "dashboard"
+_SECONDS_FOR_FIRST_POINT = 0.3
 
 # The worker holds a job until it ends, and by then its run is in the store.
 _unfinished: WeakValueDictionary[str, Job[Any]] = WeakValueDictionary()
@@ -23,7 +24,13 @@ _unfinished: WeakValueDictionary[str, Job[Any]] = WeakValueDictionary()
 def start(settings: Settings) -> None:
     run_id = new_run_id()
     jobs.start(
-        SLOT, race_and_save, settings, _ORIGIN, run_id, worth_showing=lambda r: bool(r.furthest)
+        SLOT,
+        race_and_save,
+        settings,
+        _ORIGIN,
+        run_id,
+        worth_showing=lambda race: bool(race.furthest),
+        longest_wait=_SECONDS_FOR_FIRST_POINT,
     )
     if job := jobs.job_in(SLOT):
         _unfinished[run_id] = job
