@@ -18,7 +18,7 @@ _limit: Any = None
 
 
 @cache
-def _blas() -> Any:
+def blas_libraries() -> Any:
     import scipy.linalg  # noqa: F401 (SciPy brings a BLAS of its own, which must be found too)
 
     return ThreadpoolController().select(user_api="blas")
@@ -28,7 +28,7 @@ def _change_holders(change: int) -> None:
     global _n_holders, _limit
     with _lock:
         if _n_holders == 0:
-            _limit = _blas().limit(limits=1)
+            _limit = blas_libraries().limit(limits=1)
         _n_holders += change
         if _n_holders == 0:
             _limit.restore_original_limits()

@@ -12,6 +12,7 @@ from softmax_engine.descent import ROUNDING_OF_A_COST, Descent
 from softmax_engine.models.catalogue import Implementation
 from softmax_engine.problem import Array, Problem
 from softmax_engine.settings import Training
+from softmax_engine.training.blas_threads import blas_libraries
 from softmax_engine.training.curvature import safe_learning_rate
 from softmax_engine.training.lbfgs import Lbfgs
 from softmax_engine.training.objective import Objective
@@ -188,6 +189,8 @@ class _LbfgsRun(_Run):
     def solve(self, theta: Array) -> Status:
         with self.stopwatch.paused():
             import scipy.optimize  # noqa: F401 (loading is off the clock)
+
+            blas_libraries()  # found once, which the first rung alone would pay for
 
         self.solver = Lbfgs(self.objective, self.problem, theta, self.training, self._on_cost)
         if self.solver.solve():
