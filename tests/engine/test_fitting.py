@@ -82,7 +82,9 @@ def test_lbfgs_reaches_the_mnist_optimum_and_gives_blas_its_threads_back():
 
 def test_lbfgs_works_with_a_blas_whose_threads_cannot_be_set(monkeypatch):
     """threadpoolctl finds no library at all where NumPy uses Apple's Accelerate."""
-    monkeypatch.setattr(blas_threads, "_blas", lambda: ThreadpoolController().select(prefix="none"))
+    monkeypatch.setattr(
+        blas_threads, "blas_libraries", lambda: ThreadpoolController().select(prefix="none")
+    )
     problem = make_problem(80, 5, 3)
     assert to_optimum(problem).costs[-1] == pytest.approx(newton_cost(problem, 1e-4, 1))
 
