@@ -16,6 +16,10 @@ def first_precision(products_a_step: int) -> type[np.float32 | np.float64]:
     return np.float32 if products_a_step >= _PRODUCTS_WORTH_FLOAT32 else np.float64
 
 
+def safe_logit(precision: type) -> float:
+    return SAFE_FLOAT32_LOGIT if precision is np.float32 else np.inf
+
+
 def fit_float32(peaks: Array) -> bool:
     """Whether columns with these largest magnitudes can be worked on in float32."""
     smallest, largest = _FLOAT32_RANGE

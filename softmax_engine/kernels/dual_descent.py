@@ -10,10 +10,10 @@ from softmax_engine.kernels import dual_sweep
 from softmax_engine.kernels.dual_sweep import Dual
 from softmax_engine.kernels.row_products import NOTE, mix_rows, row_products
 from softmax_engine.kernels.simd import LANES, aligned_zeros
-from softmax_engine.kernels.softmax_tile import NO_ROW
+from softmax_engine.kernels.softmax_tile import padded_labels
 from softmax_engine.kernels.sweep import group_for, threads_for_visits
 from softmax_engine.kernels.threads import THREADS, run_on_threads
-from softmax_engine.precision import SAFE_FLOAT32_LOGIT, first_precision, fit_float32, sample_of
+from softmax_engine.precision import first_precision, fit_float32, safe_logit, sample_of
 from softmax_engine.problem import Array, Problem
 
 _TILES_A_BLOCK = 4
@@ -78,8 +78,6 @@ class DualDescent(Float32FirstDescent):
             return
         products += 1
         tiles, group = _as_tiles(products), group_for(n_classes, False, precision)
-        y = np.full(len(tiles) * LANES, NO_ROW, np.int32)
-        y[: features.n_samples] = self._problem.targets
         n_groups, n_blocks = -(-(n_classes - 1) // len(group)), -(-len(tiles) // _TILES_A_BLOCK)
         wanted = threads_for_visits(len(tiles) * features.n_samples * n_groups // 2)
         self._precision, self._n_threads = precision, min(THREADS, n_blocks, wanted)
@@ -87,8 +85,8 @@ class DualDescent(Float32FirstDescent):
         self._dual = Dual(
             tiles,
             _peaks(products),
-            SAFE_FLOAT32_LOGIT if precision is np.float32 else math.inf,
-            y,
+            safe_logit(precision),
+            padded_labels(self._problem.targets),
             group,
             aligned_zeros((n_groups * len(group), features.n_samples), precision),
             aligned_zeros((self._n_threads, _TILES_A_BLOCK, n_slots, LANES), precision),

@@ -1,6 +1,5 @@
 """Chooses a layout and a precision from the data's own properties, and evaluates on them."""
 
-import math
 from typing import Any
 
 import numpy as np
@@ -9,12 +8,12 @@ from softmax_engine.kernels.arguments import for_numba
 from softmax_engine.kernels.blas_sweep import BlasSweep, pack_padded_rows
 from softmax_engine.kernels.row_order import alike_rows_together
 from softmax_engine.kernels.simd import LANES, Width, aligned_zeros, width
-from softmax_engine.kernels.softmax_tile import NO_ROW
+from softmax_engine.kernels.softmax_tile import padded_labels
 from softmax_engine.kernels.sparse_rows import pack_sparse_rows
 from softmax_engine.kernels.sweep import FusedSweep, group_for
 from softmax_engine.kernels.tile_packing import pack_tiles
 from softmax_engine.kernels.weights import Weights, collect_gradient, penalty, spread_weights
-from softmax_engine.precision import SAFE_FLOAT32_LOGIT, first_precision, fit_float32, sample_of
+from softmax_engine.precision import first_precision, fit_float32, safe_logit, sample_of
 from softmax_engine.problem import Array, Problem
 
 _SPARSE_BELOW = 0.06  # the share of non-zero values at which tiles catch up with sparse rows
@@ -51,9 +50,7 @@ class Packed:
 
     def arrange_labels(self, labels: Array) -> Array:
         """Labels in the packed order, padded to whole tiles."""
-        arranged = np.full(-(-self.n_samples // LANES) * LANES, NO_ROW, np.int32)
-        arranged[: self.n_samples] = labels[self.order]
-        return arranged
+        return padded_labels(labels[self.order])
 
     def use_float64(self) -> bool:
         """Repack in float64 for good. Returns False if it was so already."""
@@ -115,5 +112,5 @@ class Packed:
             group=group,
             units=units,
             peaks=np.concatenate([[1.0], peaks / unit]),
-            safe_logit=SAFE_FLOAT32_LOGIT if self.precision is np.float32 else math.inf,
+            safe_logit=safe_logit(self.precision),
         )

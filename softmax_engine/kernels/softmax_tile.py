@@ -7,6 +7,8 @@ class, whose own logit is therefore 0 and is never computed.
 import math
 from typing import Any
 
+import numpy as np
+
 from softmax_engine.kernels.exponential import exp
 from softmax_engine.kernels.jit import helper
 from softmax_engine.kernels.simd import (
@@ -26,6 +28,13 @@ from softmax_engine.problem import Array
 NO_ROW = -1  # the label of the lanes past the last row
 # Each factor is at most the number of classes, so a product of this many cannot overflow.
 _FACTORS_A_LOG = 32
+
+
+def padded_labels(labels: Array) -> Array:
+    """As the kernels take them, in whole tiles."""
+    padded = np.full(-(-len(labels) // LANES) * LANES, NO_ROW, np.int32)
+    padded[: len(labels)] = labels
+    return padded
 
 
 @helper
